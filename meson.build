@@ -1,0 +1,35 @@
+project(
+  'fuzzyc',
+  'c',
+  'cython',
+  meson_version: '>=1.4',
+  default_options: ['buildtype=release', 'c_std=c11'],
+)
+
+py = import('python').find_installation(pure: false)
+cc = meson.get_compiler('c')
+numpy = dependency('numpy')
+
+# Never -ffast-math: it reorders sums, hides NaN and can flush subnormals for the whole process.
+add_project_arguments(
+  cc.get_supported_arguments('-fno-math-errno', '-fno-trapping-math', '-ffp-contract=fast'),
+  cc.get_supported_arguments('-Wno-maybe-uninitialized'),  # Cython's error paths trip it
+  '-DNPY_NO_DEPRECATED_API=NPY_1_7_API_VERSION',
+  language: 'c',
+)
+add_project_arguments(
+  '-Xboundscheck=False',
+  '-Xwraparound=False',
+  '-Xcdivision=True',
+  '-Xinitializedcheck=False',
+  '-Xauto_pickle=False',
+  language: 'cython',
+)
+
+install_subdir(
+  'src/fuzzyc',
+  install_dir: py.get_install_dir(),
+  install_tag: 'python-runtime',
+  exclude_directories: ['_kernels', '__pycache__'],
+)
+subdir('src/fuzzyc/_kernels')

@@ -1,0 +1,21 @@
+"""The compiled kernels, and the choice of the build that suits this CPU."""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from .cpu import instruction_sets
+
+AVAILABLE = instruction_sets()
+INSTRUCTION_SET = os.environ.get("FUZZYC_SIMD") or AVAILABLE[-1]
+if INSTRUCTION_SET not in AVAILABLE:
+    raise ImportError(f"FUZZYC_SIMD is {INSTRUCTION_SET!r}, but this CPU runs only {AVAILABLE}.")
+
+if TYPE_CHECKING:
+    from . import sweep as float32
+    from . import sweep as float64
+else:
+    float32 = import_module(f".sweep_{INSTRUCTION_SET}_float32", __name__)
+    float64 = import_module(f".sweep_{INSTRUCTION_SET}_float64", __name__)
+
+__all__ = ["AVAILABLE", "INSTRUCTION_SET", "float32", "float64"]

@@ -1,0 +1,214 @@
+# Squared distances from the rows of a tile to every centre, into work.values.
+
+cdef void compare(
+    Term term, Tile* rows, const real* points, const real* scales, Py_ssize_t n_points,
+    Py_ssize_t step, Tile* out,
+) noexcept nogil:
+    # out[point][row] = sum over features of term(point, row)
+    out.n_rows = rows.n_rows
+    multiply(INNER if rows.wide else OUTER, term, Product(
+        points, rows.values, scales, out.values, step, rows.step, out.step, n_points, rows.n_rows,
+        whole_vectors(rows.n_features) if rows.wide else rows.n_features, False))
+
+
+cdef inline real bounded_ratio(real top, real bottom) noexcept nogil:
+    # 0 / 0 is 0, and anything else over 0 is as far as the precision can tell.
+    cdef real ratio = lesser(top / bottom, <real>1 / <real>EPSILON)
+    return ratio if top > <real>0 else <real>0
+
+
+cdef inline real pair_term(Metric metric, real total, real x, real v) noexcept nogil:
+    cdef real middle
+    if metric == CITYBLOCK:
+        return total + absolute(x - v)
+    if metric == CHEBYSHEV:
+        return greater(total, absolute(x - v))
+    if metric == BRAYCURTIS:
+        return total + absolute(x + v)
+    if metric == CANBERRA:
+        return total + absolute(x - v) / greater(absolute(x) + absolute(v), <real>TINY)
+    if metric == JENSENSHANNON:
+        middle = greater(<real>0.5 * (x + v), <real>TINY)
+        return total + x * log2(x / middle) + v * log2(v / middle)
+    if metric == COUNTS:
+        return total + x
+    return total + (x - v) * (x - v)
+
+
+cdef inline void fold_features(
+    Metric metric, Tile* rows, const real* point, real* totals
+) noexcept nogil:
+    # A NULL point is the origin.
+    cdef Py_ssize_t d, i, n = whole_vectors(rows.n_rows)
+    cdef const real* x
+    cdef real v
+    fill(totals, n, 0)
+    for d in range(rows.n_features):
+        x, v = line_of(rows, d), point[d] if point != NULL else <real>0
+        for i in range(n):
+            totals[i] = pair_term(metric, totals[i], x[i], v)
+
+
+cdef void divide_rows(Tile* rows, real* divisors, Tile* out) noexcept nogil:
+    # A row with divisor 0 stays zero.
+    cdef Py_ssize_t d, i, n = whole_vectors(rows.n_rows)
+    cdef const real* x
+    cdef real* y
+    for i in range(n):
+        divisors[i] = <real>1 / greater(divisors[i], <real>TINY)
+    for d in range(rows.n_features):
+        x, y = line_of(rows, d), line_of(out, d)
+        for i in range(n):
+            y[i] = x[i] * divisors[i]
+
+
+cdef void subtract_row_means(Tile* rows, real* means, Tile* out) noexcept nogil:
+    # Taking off the first feature first makes a constant row exactly zero.
+    cdef Py_ssize_t d, i, n = whole_vectors(rows.n_rows)
+    cdef real share = <real>1 / <real>rows.n_features
+    cdef const real* x
+    cdef real* y
+    fill(means, n, 0)
+    for d in range(rows.n_features):
+        x = line_of(rows, d)
+        for i in range(n):
+            means[i] += x[i] - rows.values[i]
+    for d in range(rows.n_features):
+        x, y = line_of(rows, d), line_of(out, d)
+        for i in range(n):
+            y[i] = (x[i] - rows.values[i]) - means[i] * share
+
+
+cdef Tile* map_rows(Model* model, Tile* rows, Tile* mapped, real* marks) noexcept nogil:
+    # Rows as the metric sees them. Centres take this path too, so a row on a centre is at
+    # distance exactly 0. A mark is 1 for a row without a direction, or a boolean row's sum.
+    cdef Py_ssize_t i, n = whole_vectors(rows.n_rows)
+    mapped.n_rows = n
+    if model.metric == MAHALANOBIS:
+        compare(PRODUCT, rows, model.coefficients, NULL, model.n_features, model.step, mapped)
+    elif model.metric == JENSENSHANNON:
+        fold_features(COUNTS, rows, NULL, marks)
+        divide_rows(rows, marks, mapped)
+    elif model.metric in (COSINE, CORRELATION):
+        if model.metric == CORRELATION:
+            subtract_row_means(rows, marks, mapped)
+            rows = mapped
+        fold_features(EUCLIDEAN, rows, NULL, marks)
+        if not squares_are_safe(marks, n):
+            fold_features(CHEBYSHEV, rows, NULL, marks)
+            divide_rows(rows, marks, mapped)
+            rows = mapped
+            fold_features(EUCLIDEAN, rows, NULL, marks)
+        for i in range(n):
+            marks[i] = square_root(marks[i])
+        divide_rows(rows, marks, mapped)
+        for i in range(n):
+            marks[i] = <real>1 if marks[i] == <real>1 / <real>TINY else <real>0
+    else:
+        if model.metric in (COUNTS, YULE):
+            fold_features(COUNTS, rows, NULL, marks)
+        return rows
+    return mapped
+
+
+cdef inline bint squares_are_safe(const real* squares, Py_ssize_t n) noexcept nogil:
+    cdef real least = <real>TINY / <real>EPSILON
+    cdef Py_ssize_t i, n_safe = 0
+    for i in range(n):
+        n_safe += (squares[i] > least) & (squares[i] < <real>1 / least)
+    return n_safe == n
+
+
+cdef void angular_from_chords(Model* model, Work* work) noexcept nogil:
+    # 1 - cos = |x - v|^2 / 2 for unit vectors; 1 if either has no direction
+    cdef Py_ssize_t r, i, n = whole_vectors(work.values.n_rows)
+    cdef real* values
+    cdef real distance, blank
+    for r in range(model.n_clusters):
+        values, blank = line_of(&work.values, r), model.centre_marks[r]
+        for i in range(n):
+            distance = greater(greater(work.marks[i], blank), <real>0.5 * values[i])
+            values[i] = distance * distance
+
+
+cdef void boolean_from_overlap(Model* model, Work* work, Py_ssize_t r) noexcept nogil:
+    # Expected counts: both = sum x v, only_row = sum x (1 - v), only_centre = sum (1 - x) v
+    cdef real* values = line_of(&work.values, r)
+    cdef const real* top = model.coefficients
+    cdef const real* bottom = top + 3
+    cdef real n = <real>model.n_features, centre_sum = model.centre_marks[r]
+    cdef real both, only_row, only_centre, unequal
+    cdef bint yule = model.metric == YULE
+    cdef Py_ssize_t i
+    for i in range(whole_vectors(work.values.n_rows)):
+        both = values[i]
+        only_row = greater(work.marks[i] - both, 0)
+        only_centre = greater(centre_sum - both, 0)
+        unequal = only_row + only_centre
+        if yule:
+            values[i] = bounded_ratio(
+                <real>2 * only_row * only_centre,
+                both * greater(n - both - unequal, 0) + only_row * only_centre)
+        else:
+            values[i] = bounded_ratio(top[0] * both + top[1] * unequal + top[2] * n,
+                                      bottom[0] * both + bottom[1] * unequal + bottom[2] * n)
+
+
+cdef void subtract_centre(Tile* rows, const real* centre, Tile* out) noexcept nogil:
+    cdef Py_ssize_t d, j
+    cdef vec v
+    out.n_rows = rows.n_rows
+    for d in range(rows.n_features):
+        v = splat(centre[d])
+        for j in range(rows.n_rows // LANES):
+            store(line_of(out, d) + j * LANES, load(line_of(rows, d) + j * LANES) - v)
+
+
+cdef void measure_one(Model* model, Work* work, Tile* rows, Py_ssize_t r) noexcept nogil:
+    # The metrics that are no matrix product, or need finishing after one.
+    cdef const real* centre = model.mapped_centres + r * model.step
+    cdef real* values = line_of(&work.values, r)
+    cdef Py_ssize_t i, n = whole_vectors(rows.n_rows)
+    if model.metric == ELLIPTIC:
+        # |A_r (x - v_r)|^2
+        subtract_centre(rows, centre, &work.mapped)
+        compare(PRODUCT, &work.mapped, model.coefficients + r * model.n_features * model.step,
+                NULL, model.n_features, model.step, &work.spare)
+        fold_features(EUCLIDEAN, &work.spare, NULL, values)
+        return
+    if model.metric == JENSENSHANNON:
+        fold_features(JENSENSHANNON, rows, centre, values)
+        for i in range(n):
+            values[i] = greater(0, values[i] * <real>(M_LN2 / 2))
+        return
+
+    if model.metric in (COUNTS, YULE):
+        boolean_from_overlap(model, work, r)
+    elif model.metric == CHEBYSHEV:
+        fold_features(CHEBYSHEV, rows, centre, values)
+    elif model.metric == CANBERRA:
+        fold_features(CANBERRA, rows, centre, values)
+    elif model.metric in (CITYBLOCK, BRAYCURTIS):
+        fold_features(CITYBLOCK, rows, centre, values)
+    if model.metric == BRAYCURTIS:
+        fold_features(BRAYCURTIS, rows, centre, work.total)
+        for i in range(n):
+            values[i] = bounded_ratio(values[i], work.total[i])
+    for i in range(n):
+        values[i] *= values[i]
+
+
+cdef void measure(Model* model, Work* work) noexcept nogil:
+    cdef Tile* rows = map_rows(model, &work.rows, &work.mapped, work.marks)
+    cdef Metric metric = model.metric
+    cdef Term term = SCALED if metric == GAUSSIAN else PRODUCT if metric >= COUNTS else SQUARE
+    cdef Py_ssize_t r
+    work.values.n_rows = rows.n_rows
+    if metric not in (ELLIPTIC, CITYBLOCK, CHEBYSHEV, CANBERRA, BRAYCURTIS, JENSENSHANNON):
+        compare(term, rows, model.mapped_centres, model.coefficients, model.n_clusters,
+                model.step, &work.values)
+    if metric in (COSINE, CORRELATION):
+        angular_from_chords(model, work)
+    elif metric not in (EUCLIDEAN, GAUSSIAN, MAHALANOBIS):
+        for r in range(model.n_clusters):
+            measure_one(model, work, rows, r)

@@ -1,0 +1,32 @@
+# What differs between the float64 and float32 builds.
+
+from libc.float cimport DBL_EPSILON as EPSILON, DBL_MIN as TINY
+from libc.math cimport fabs as absolute, sqrt as square_root
+from libc.stdint cimport uint64_t
+
+ctypedef double real
+ctypedef uint64_t bits
+
+cdef enum:
+    MANTISSA_BITS = 52
+    EXPONENT_BIAS = 1023
+    # Below 2 ** this a term is zero, which keeps later products out of the slow subnormal range.
+    LEAST_EXPONENT = -960
+    TILES_PER_FLUSH = 1 << 30
+
+
+cdef inline real log2_series(real t) noexcept nogil:
+    # Chebyshev fit of 2 atanh(z) / (z ln 2) in t = z^2, |z| <= 0.172; error 5e-16
+    cdef real y = 0.2429160853987535 * t + 0.2614442493522915
+    y = (y * t + 0.32061638813224547) * t + 0.4121984020482752
+    y = (y * t + 0.5770780172463286) * t + 0.9617966939243345
+    return y * t + 2.885390081777927
+
+
+cdef inline real exp2_series(real t) noexcept nogil:
+    # Chebyshev fit of (2^t - 1) / t, |t| <= 0.5; error 2e-15
+    cdef real y = 7.070977866508138e-09 * t + 1.0205905413765595e-07
+    y = (y * t + 1.3215451633221434e-06) * t + 1.5252672924850737e-05
+    y = (y * t + 0.00015403530424776529) * t + 0.0013333558200794592
+    y = (y * t + 0.009618129107618665) * t + 0.05550410866465167
+    return (y * t + 0.24022650695910075) * t + 0.6931471805599462

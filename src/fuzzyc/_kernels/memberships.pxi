@@ -1,0 +1,187 @@
+# From squared distances to memberships.
+#
+# Each rule overwrites work.values so that values[r][i] * factor[i] is the membership u, or its
+# power u^m when `raised`, and leaves each row's share of the objective in work.cost. Everything is
+# a ratio to, or a difference from, the nearest distance, so no scale of data is special.
+
+cdef void weigh_clusters(Model* model, Work* work) noexcept nogil:
+    # gain_r d^2 + offset_r
+    cdef Py_ssize_t r, j
+    cdef real* values
+    cdef vec gain, offset
+    for r in range(model.n_clusters):
+        values = line_of(&work.values, r)
+        gain = splat(model.gain[r] if model.gain != NULL else <real>1)
+        offset = splat(model.offset[r] if model.offset != NULL else <real>0)
+        for j in range(work.values.n_rows // LANES):
+            store(values + j * LANES, load(values + j * LANES) * gain + offset)
+
+
+cdef void find_nearest(Model* model, Work* work) noexcept nogil:
+    cdef Py_ssize_t r, i, n = whole_vectors(work.values.n_rows), last = model.n_clusters - 1
+    cdef real* nearest = work.nearest
+    cdef const real* a = line_of(&work.values, 0)
+    cdef const real* b = line_of(&work.values, last)
+    for i in range(n):
+        nearest[i] = lesser(b[i], a[i])
+    for r in range(1, last, 2):
+        a, b = line_of(&work.values, r), line_of(&work.values, r + 1)
+        for i in range(n):
+            nearest[i] = lesser(lesser(a[i], b[i]), nearest[i])
+
+
+cdef void find_winners(Model* model, Work* work, real* winners) noexcept nogil:
+    # The first of the nearest clusters, or -1 where the noise class is nearer still.
+    cdef Py_ssize_t r, i, n = whole_vectors(work.values.n_rows)
+    cdef const real* nearest = work.nearest
+    cdef const real* values
+    cdef real label, winner, noise = model.noise
+    fill(winners, n, 0)
+    for r in range(model.n_clusters - 1, -1, -1):
+        values, label = line_of(&work.values, r), <real>r
+        for i in range(n):
+            winner = winners[i]
+            winners[i] = label if values[i] == nearest[i] else winner
+    for i in range(n):
+        winner = winners[i]
+        winners[i] = <real>-1 if noise < nearest[i] else winner
+
+
+cdef inline real closeness(real nearest, real distance) noexcept nogil:
+    # nearest / distance, with 0 / 0 = 1: a row on several centres is shared equally.
+    return lesser(nearest / distance, 1)
+
+
+cdef inline void fuzzy_rule(Model* model, Work* work, bint square, bint raised) noexcept nogil:
+    # u = q^(1/(m-1)) / total with q = nearest / d^2. As u^(m-1) = q total^(1-m), the power u^m
+    # and the cost sum u^m d^2 = nearest total^(1-m) need no second power per cluster.
+    cdef Py_ssize_t r, i, n = whole_vectors(work.values.n_rows)
+    cdef real exponent = model.exponent, noise = model.noise, m_less_one = model.fuzzy_index - 1
+    cdef real* nearest = work.nearest
+    cdef real* total = work.total
+    cdef real* values
+    cdef real q, share
+    fill(total, n, 0)
+    if noise < INFINITY:
+        for i in range(n):
+            nearest[i] = lesser(noise, nearest[i])
+            q = closeness(nearest[i], noise)
+            total[i] = q if square else power(q, exponent)
+    for r in range(model.n_clusters):
+        values = line_of(&work.values, r)
+        for i in range(n):
+            q = closeness(nearest[i], values[i])
+            share = q if square else power(q, exponent)
+            total[i] += share
+            values[i] = share * q if raised else share
+    for i in range(n):
+        share = <real>1 / total[i]
+        q = share if square else power(share, m_less_one)
+        work.cost[i] = nearest[i] * q
+        work.factor[i] = share * q if raised else share
+
+
+cdef inline void possibilistic_rule(
+    Model* model, Work* work, bint square, bint raised
+) noexcept nogil:
+    # t = 1 / (1 + z^(1/(m-1))) with z = d^2 / eta, which the gain 1 / eta has already made.
+    # At that t, the cost t^m d^2 + eta (1 - t)^m is d^2 t^(m-1) = eta (1 - t)^(m-1).
+    cdef Py_ssize_t r, i, n = whole_vectors(work.values.n_rows)
+    cdef real exponent = model.exponent, m_less_one = model.fuzzy_index - 1
+    cdef real* cost = work.cost
+    cdef real* values
+    cdef real z, eta, inverse, odds, larger, t, lowered
+    fill(cost, n, 0)
+    fill(work.factor, n, 1)
+    for r in range(model.n_clusters):
+        values, eta = line_of(&work.values, r), <real>1 / model.gain[r]
+        for i in range(n):
+            z = values[i]
+            if square:
+                t = <real>1 / (<real>1 + z)
+                lowered = t
+            else:
+                inverse = lesser(<real>1 / z, 1)
+                odds = power(lesser(z, 1) * inverse, exponent)
+                larger = <real>1 / (<real>1 + odds)
+                t = larger * odds if z > <real>1 else larger
+                lowered = power(larger, m_less_one) * inverse
+            cost[i] += eta * z * lowered
+            values[i] = t * lowered if raised else t
+
+
+cdef void softmax_rule(Model* model, Work* work) noexcept nogil:
+    # u = exp(-d^2) / sum exp(-d^2); cost = -ln sum exp(-d^2)
+    cdef Py_ssize_t r, i, n = whole_vectors(work.values.n_rows)
+    cdef const real* nearest = work.nearest
+    cdef real* total = work.total
+    cdef real* values
+    cdef real share
+    fill(total, n, 0)
+    for r in range(model.n_clusters):
+        values = line_of(&work.values, r)
+        for i in range(n):
+            share = exp2((nearest[i] - values[i]) * <real>M_LOG2E)
+            values[i] = share
+            total[i] += share
+    for i in range(n):
+        work.cost[i] = nearest[i] - log2(total[i]) * <real>M_LN2
+        work.factor[i] = <real>1 / total[i]
+
+
+cdef void hard_rule(Model* model, Work* work) noexcept nogil:
+    cdef Py_ssize_t r, i, n = whole_vectors(work.values.n_rows)
+    cdef real* winners = work.total
+    cdef real* values
+    cdef real label, noise = model.noise
+    find_winners(model, work, winners)
+    for r in range(model.n_clusters):
+        values, label = line_of(&work.values, r), <real>r
+        for i in range(n):
+            values[i] = <real>1 if winners[i] == label else <real>0
+    for i in range(n):
+        work.cost[i] = lesser(noise, work.nearest[i])
+    fill(work.factor, n, 1)
+
+
+cdef inline void apply_fuzzy_index(
+    Model* model, Work* work, bint square, bint raised
+) noexcept nogil:
+    if model.membership == FUZZY:
+        fuzzy_rule(model, work, square, raised)
+    else:
+        possibilistic_rule(model, work, square, raised)
+
+
+cdef void apply_membership(Model* model, Work* work, bint raised) noexcept nogil:
+    if model.membership == HARD:
+        hard_rule(model, work)
+    elif model.membership == SOFTMAX:
+        softmax_rule(model, work)
+    elif model.membership == IDENTITY:
+        fill(work.factor, work.values.n_rows, 1)
+        fill(work.cost, work.values.n_rows, 0)
+    elif model.fuzzy_index == 2 and raised:
+        apply_fuzzy_index(model, work, True, True)
+    elif model.fuzzy_index == 2:
+        apply_fuzzy_index(model, work, True, False)
+    elif raised:
+        apply_fuzzy_index(model, work, False, True)
+    else:
+        apply_fuzzy_index(model, work, False, False)
+
+
+cdef void scale_memberships(Model* model, Work* work, real* mass) noexcept nogil:
+    # values *= factor; mass[r] gains one vector of partial sums
+    cdef Py_ssize_t r, j, n_vectors = work.values.n_rows // LANES
+    cdef const real* factor = work.factor
+    cdef real* values
+    cdef vec share, total
+    for r in range(model.n_clusters):
+        values, total = line_of(&work.values, r), splat(0)
+        for j in range(n_vectors):
+            share = load(values + j * LANES) * load(factor + j * LANES)
+            store(values + j * LANES, share)
+            total += share
+        if mass != NULL:
+            store(mass + r * LANES, load(mass + r * LANES) + total)
