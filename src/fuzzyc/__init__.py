@@ -1,0 +1,20 @@
+"""Fast fuzzy clustering and TSK fuzzy systems for scikit-learn."""
+
+from ._antecedent import compute_variance, x2xp
+from ._base import BaseFuzzyClustering
+from ._config import show_config
+from ._fcm import FuzzyCMeans
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "BaseFuzzyClustering",
+    "FuzzyCMeans",
+    "compute_variance",
+    "show_config",
+    "x2xp",
+]
+
+# Pickles name this module, so private files can move and stored models still open.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

@@ -1,0 +1,161 @@
+"""The fit that the c-means family shares: a given number of clusters and a fuzzy index."""
+
+import math
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_array
+
+from ._base import BaseFuzzyClustering
+from ._inputs import as_generator, check_choice, check_integer, check_number
+from ._kernels.steps import count_merged
+from ._metrics import descends
+from ._recipe import MEANS, Recipe, Sums
+from ._rows import Source
+from ._seeding import seed
+from ._solve import Solution, solve
+from ._survey import Survey
+from ._sweep import gather
+
+
+class Run(NamedTuple):
+    """Where one start ended: `solution.state` holds the centres, in the recipe's frame."""
+
+    recipe: Recipe
+    solution: Solution
+
+
+class CMeans(BaseFuzzyClustering):
+    """A variant overrides `_first_recipe`, `_seed` or `_run`."""
+
+    n_cluster: int
+    fuzzy_index: float | str
+    init: Any
+    tol_iter: int
+    error: float
+    n_init: int
+    initial_centers: Any
+    random_state: Any
+
+    def _first_recipe(self, source: Source, facts: Survey, dtype: type[np.floating]) -> Recipe:
+        """The frame and metric, before anything is known of the clusters."""
+        return facts.frame(dtype)
+
+    def _seed(
+        self, source: Source, facts: Survey, recipe: Recipe, rng: np.random.Generator
+    ) -> np.ndarray:
+        return seed(source, facts, recipe, self.n_cluster, rng)
+
+    def _run(self, source: Source, facts: Survey, recipe: Recipe, centres: np.ndarray) -> Run:
+        """Iterate from one start."""
+
+        def update(centres: np.ndarray) -> tuple[float, np.ndarray]:
+            sums = gather(source, recipe, centres, MEANS)
+            return sums.objective, sums.means
+
+        return Run(recipe, self._solve(update, centres, facts, recipe))
+
+    def _solve(self, update: Any, state: np.ndarray, facts: Survey, recipe: Recipe) -> Solution:
+        return solve(
+            update,
+            state,
+            tolerance=self.error and self.error * (facts.radius(recipe) or 1.0),
+            max_passes=self.tol_iter,
+            precision=recipe.origin.dtype,
+            accelerate=descends(recipe),
+            report_unit=self._objective(1.0, recipe) if self.verbose else None,
+        )
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_integer("n_cluster", self.n_cluster, 1)
+        check_number("fuzzy_index", self.fuzzy_index, 1, auto=True)
+        check_integer("tol_iter", self.tol_iter, 1)
+        check_number("error", self.error, 0, inclusive=True)
+        check_integer("n_init", self.n_init, 1)
+        if isinstance(self.init, str):
+            check_choice("init", self.init, ("random",))
+        elif self.initial_centers is not None:
+            raise ValueError("Give either an array as init or initial_centers, not both.")
+
+    def _fit(self, source: Source, facts: Survey) -> None:
+        if self.n_cluster > facts.n_samples:
+            raise ValueError(
+                f"n_cluster={self.n_cluster} exceeds the number of rows, "
+                f"n_samples={facts.n_samples:.0f}."
+            )
+        self.fuzzy_index_ = self._resolve_fuzzy_index(facts.n_samples, source.n_features)
+        recipe = self._first_recipe(source, facts, self._working_dtype(source))
+        recipe = recipe._replace(fuzzy_index=self.fuzzy_index_)
+        if (start := self._given_start(source, recipe)) is not None:
+            recipe, solution = self._run(source, facts, recipe, start)
+        else:
+            rng = as_generator(self.random_state)
+            starts = (self._seed(source, facts, recipe, rng) for _ in range(self.n_init))
+            runs = (self._run(source, facts, recipe, start) for start in starts)
+            recipe, solution = min(runs, key=lambda run: run.solution.history[-1])
+
+        sums = self._adopt(source, facts, recipe, solution.state)
+        self.objective_history_ = np.array([self._objective(J, recipe) for J in solution.history])
+        self.n_iter_, self.converged_ = len(solution.history), solution.converged
+        if not self._warn_if_merged(sums, recipe) and self.error > 0 and not self.converged_:
+            _warn(f"No convergence in tol_iter={self.tol_iter} passes: raise tol_iter or error.")
+
+    def _resolve_fuzzy_index(self, n_samples: float, n_features: int) -> float:
+        if not isinstance(self.fuzzy_index, str):
+            return float(self.fuzzy_index)
+        rank = min(n_samples, n_features - 1)
+        return rank / (rank - 2) if rank >= 3 else 2.0
+
+    def _working_dtype(self, source: Source) -> type[np.floating]:
+        # A row shared evenly has u^m = R^-m, which must stay well inside the range of the type.
+        bits = self.fuzzy_index_ * math.log2(self.n_cluster)
+        if bits > 900:
+            raise ValueError(
+                f"fuzzy_index={self.fuzzy_index_} is too large: n_cluster ** -fuzzy_index underflows."
+            )
+        coarse = bits > 60 or source.is_sparse
+        return np.float64 if coarse else source.result_dtype
+
+    def _given_start(self, source: Source, recipe: Recipe) -> np.ndarray | None:
+        shape = (self.n_cluster, source.n_features)
+        if self.initial_centers is not None:
+            centres = check_array(self.initial_centers, input_name="initial_centers")
+            if centres.shape != shape:
+                raise ValueError(f"initial_centers must have shape {shape}, not {centres.shape}.")
+            return recipe.enter(centres)
+        if isinstance(self.init, str):
+            return None
+        U = check_array(self.init, dtype=np.float64, ensure_non_negative=True, input_name="init")
+        if U.shape != (expected := (self.n_cluster, source.n_rows)):
+            raise ValueError(f"init must have shape (R, N) = {expected}, not {U.shape}.")
+        if not (U.any(axis=0).all() and U.any(axis=1).all()):
+            raise ValueError("init must give some membership to every row and every cluster.")
+        given = Recipe(recipe.origin, recipe.scale, metric="given", membership="identity")
+        weights = (U / U.sum(axis=0)).T ** self.fuzzy_index_
+        return gather(source.beside(weights), given, np.zeros(shape), MEANS).means
+
+    def _warn_if_merged(self, sums: Sums, recipe: Recipe) -> bool:
+        radii = np.sqrt(np.abs(sums.variances.sum(axis=1)))
+        precision = 2.0**-20 if self.cluster_centers_.itemsize == 4 else 2.0**-48
+        rounding = precision * np.abs(sums.centres).max(axis=1)
+        if not (n_merged := count_merged(sums.centres, 0.01 * radii + rounding)):
+            return False
+        found = f"Only {self.n_cluster - n_merged} of the {self.n_cluster} centres are distinct"
+        if (radii <= rounding).all():
+            _warn(f"{found}, because X has fewer distinct rows than clusters: lower n_cluster.")
+        else:
+            _warn(f"{found}; {self._why_centres_merge()}")
+        return True
+
+    def _why_centres_merge(self) -> str:
+        return (
+            f"the others merged, because fuzzy_index={self.fuzzy_index_:.4g} is too fuzzy for "
+            "this data: lower it towards 1, or lower n_cluster."
+        )
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, ConvergenceWarning, stacklevel=5)

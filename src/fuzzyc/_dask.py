@@ -1,0 +1,146 @@
+"""Dask arrays as a source of rows. Workers run the in-memory code on a chunk, one thread a task."""
+
+import operator
+from collections.abc import Callable
+from copy import deepcopy
+from functools import cached_property, partial, reduce
+from typing import Any, TypeVar
+
+import dask
+import dask.array as da
+import numpy as np
+from sklearn.utils.validation import validate_data
+
+from ._inputs import as_weights, is_dask
+from ._rows import Rows, Source
+
+T = TypeVar("T")
+_FAN_IN = 16  # results combined by one task, so that the client receives only the total
+
+
+class DaskRows(Source):
+    """Rows in chunks that span all features. Chunks may be uneven, empty or of unknown size."""
+
+    def __init__(
+        self,
+        X: Any,
+        weights: Any = None,
+        companion: Any = None,
+        check: Callable[[Rows], None] | None = None,
+    ) -> None:
+        self.X, self.weights, self.companion, self.check = X, weights, companion, check
+        self.n_rows, self.n_features = X.shape
+        self.dtype = X.dtype
+
+    @classmethod
+    def validated(cls, estimator: Any, X: Any, sample_weight: Any, *, reset: bool) -> "DaskRows":
+        if not isinstance(X, da.Array):
+            raise ValueError("Dask data must be an array: call .to_dask_array() on a DataFrame.")
+        if X.ndim != 2:
+            raise ValueError(f"Expected a 2D array, got {X.ndim}D.")
+        if X.dtype == object:
+            X = X.astype(np.float64)
+        # Seeding and weights address rows by position; predictions stay lazy and need no sizes.
+        needs_sizes = reset or sample_weight is not None
+        if np.isnan(X.shape[1]) or (needs_sizes and np.isnan(X.shape[0])):
+            X = X.copy().compute_chunk_sizes()
+        stand_in = np.zeros((int(X.shape[0] != 0), X.shape[1]), X.dtype)
+        validate_data(estimator, stand_in, reset=reset)
+        source = cls(X.rechunk({1: -1}) if X.numblocks[1] > 1 else X)
+        if sample_weight is None:
+            return source
+        if not is_dask(sample_weight):
+            sample_weight = as_weights(sample_weight, source.n_rows)
+        return cls(source.X, source._aligned(sample_weight))
+
+    @cached_property
+    def total_weight(self) -> float:
+        return float(self._chunk_weights.sum())
+
+    def reduce(self, task: Callable[[Rows], T], combine: Callable[[T, T], T] = operator.add) -> T:
+        results = [self._on_chunk(task, chunk) for chunk in np.flatnonzero(self.X.chunks[0])]
+        fold = dask.delayed(partial(_fold, combine))
+        while len(results) > 1:
+            results = [fold(*results[i : i + _FAN_IN]) for i in range(0, len(results), _FAN_IN)]
+        return results[0].compute()
+
+    def rowwise(
+        self, task: Callable[[Rows], np.ndarray], shape: tuple[int, ...], dtype: Any
+    ) -> Any:
+        return self.X.map_blocks(
+            partial(_rowwise, task, self.check, shape, dtype),
+            chunks=(self.X.chunks[0], *((length,) for length in shape)),
+            drop_axis=[] if shape else [1],
+            meta=np.empty((0,) * (1 + len(shape)), dtype),
+        )
+
+    def take(self, positions: np.ndarray) -> np.ndarray:
+        chunks = np.flatnonzero(self._chunk_weights)
+        starts = np.cumsum(self._chunk_weights[chunks]) - self._chunk_weights[chunks]
+        shares = np.split(positions, np.searchsorted(positions, starts[1:]))
+        parts = [
+            self._on_chunk(partial(Rows.take, positions=share - start), chunk)
+            for chunk, start, share in zip(chunks, starts, shares, strict=True)
+            if len(share)
+        ]
+        return np.concatenate(dask.compute(*parts))
+
+    def beside(self, values: Any) -> "DaskRows":
+        return DaskRows(self.X, self.weights, self._aligned(values), self.check)
+
+    def checked(self, check: Callable[[Rows], None]) -> "DaskRows":
+        return DaskRows(self.X, self.weights, self.companion, check)
+
+    def _aligned(self, values: Any) -> Any:
+        values = da.asarray(values)
+        if np.isnan(values.shape).any():
+            values = values.copy().compute_chunk_sizes()
+        if values.shape[:1] != (self.n_rows,):
+            raise ValueError(
+                f"X has {self.n_rows} rows, but an array beside it has {values.shape}."
+            )
+        return values.rechunk((self.X.chunks[0], *values.shape[1:]))
+
+    @cached_property
+    def _chunk_weights(self) -> np.ndarray:
+        if self.weights is None:
+            return np.array(self.X.chunks[0], float)
+        return np.array(dask.compute(*(block.sum() for block in self.weights.blocks)), float)
+
+    @cached_property
+    def _chunks(self) -> list[tuple[Any, ...]]:
+        """For each chunk: its rows, weights and companion as delayed values, and its first row."""
+        sizes = self.X.chunks[0]
+        columns = [
+            [None] * len(sizes) if array is None else array.to_delayed().ravel()
+            for array in (self.X, self.weights, self.companion)
+        ]
+        first_rows = np.cumsum(np.nan_to_num([0, *sizes[:-1]])).astype(int).tolist()
+        return list(zip(*columns, first_rows, strict=True))
+
+    def _on_chunk(self, task: Callable[[Rows], Any], chunk: int) -> Any:
+        return dask.delayed(partial(_apply, task, self.check))(*self._chunks[chunk])
+
+
+def _apply(
+    task: Callable[[Rows], T],
+    check: Callable[[Rows], None] | None,
+    X: Any,
+    weights: Any = None,
+    companion: Any = None,
+    first_row: int = 0,
+) -> T | None:
+    if len(X) == 0:
+        return None
+    rows = Rows(np.asarray(X), as_weights(weights, len(X)), 1, companion, first_row)
+    return task(rows if check is None else rows.checked(check))
+
+
+def _rowwise(task: Any, check: Any, shape: tuple[int, ...], dtype: Any, X: Any) -> Any:
+    return _apply(task, check, X) if len(X) else np.empty((0, *shape), dtype)
+
+
+def _fold(combine: Callable[[T, T], T], *results: T | None) -> T | None:
+    present = [result for result in results if result is not None]
+    # `combine` may add in place, and a task's inputs must survive in case it is run again.
+    return reduce(combine, present[1:], deepcopy(present[0])) if present else None

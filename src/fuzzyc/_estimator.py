@@ -1,0 +1,39 @@
+"""What every fuzzyc estimator promises: all-or-nothing fits and versioned pickles."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+from sklearn.base import BaseEstimator
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+FORMAT_VERSION = 1
+
+
+def all_or_nothing(method: Method) -> Method:
+    """Undo a fit that fails or is interrupted. It must rebind attributes, not write into them."""
+
+    @wraps(method)
+    def guarded(self: Any, *args: Any, **kwargs: Any) -> Any:
+        before = self.__dict__.copy()
+        try:
+            return method(self, *args, **kwargs)
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    return cast(Method, guarded)
+
+
+class Estimator(BaseEstimator):
+    """Stamps pickles with the format version. Migrations belong in `__setstate__`."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_format_version": FORMAT_VERSION}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        if (version := state.pop("_format_version")) > FORMAT_VERSION:
+            raise ValueError(f"This model has format {version}; upgrade fuzzyc to open it.")
+        super().__setstate__(state)

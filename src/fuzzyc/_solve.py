@@ -1,0 +1,59 @@
+"""Iterate an update to its fixed point: acceleration, stopping and progress."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from tqdm.auto import tqdm
+
+from ._kernels.steps import Anderson, largest_movement
+
+
+class Solution(NamedTuple):
+    state: np.ndarray
+    # After each pass, the objective of the best point so far.
+    history: list[float]
+    converged: bool
+
+
+def solve(
+    update: Callable[[np.ndarray], tuple[float, np.ndarray]],
+    state: np.ndarray,
+    *,
+    tolerance: float,
+    max_passes: int,
+    precision: np.dtype,
+    accelerate: bool,
+    report_unit: float | None = None,
+) -> Solution:
+    """Repeat ``objective, state = update(state)`` until no row of the state moves by `tolerance`.
+
+    A tolerance of 0 runs `max_passes` plain updates. Acceleration needs an objective that the plain
+    update never raises. With `report_unit`, a progress bar shows the objective times that.
+    """
+    rounding = 2.0**-21 if precision.itemsize == 4 else 2.0**-50
+    accelerator = Anderson(state.size) if accelerate and tolerance > 0 else None
+    progress = None if report_unit is None else tqdm(total=max_passes, unit="pass")
+    history: list[float] = []
+    plain = state  # the plain update of the last accepted point
+    converged = False
+    try:
+        while len(history) < max_passes and not converged:
+            objective, updated = update(state)
+            if state is not plain and not objective <= history[-1] + rounding * abs(history[-1]):
+                assert accelerator is not None
+                accelerator.forget()
+                history.append(history[-1])
+                state = plain
+            else:
+                history.append(objective)
+                plain = updated
+                converged = tolerance > 0 and largest_movement(state, plain, rounding) <= tolerance
+                state = plain if accelerator is None else accelerator.propose(state, plain)
+            if progress is not None:
+                progress.set_postfix(objective=history[-1] * (report_unit or 0), refresh=False)
+                progress.update()
+    finally:
+        if progress is not None:
+            progress.close()
+    return Solution(plain, history, converged)

@@ -1,0 +1,101 @@
+"""The first look at training data: is it finite, where does it lie, and how far does it spread."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.utils import assert_all_finite
+
+from . import _kernels
+from ._recipe import Recipe
+from ._rows import Rows, Source
+
+# Where to probe the rows. Golden-ratio steps cover them evenly without falling in with a period.
+_PROBES = np.sort((np.arange(63) * (math.sqrt(5) - 1) / 2 + 0.5) % 1)
+_QUANTILES = [10, 31, 52]  # of the probes: the median, and one Gaussian deviation to each side
+
+
+class Survey(NamedTuple):
+    """Facts about each feature, over the rows of positive weight."""
+
+    low: np.ndarray
+    high: np.ndarray
+    median: np.ndarray
+    # A standard deviation that outliers cannot inflate; 0 for a feature that is mostly one value.
+    spread: np.ndarray
+    # How many rows the data stands for: a weight of k counts as k, and a fraction as 1.
+    n_samples: float
+
+    def frame(self, dtype: type[np.floating], centred: bool = True) -> Recipe:
+        """A Euclidean recipe in which no square overflows and no offset eats the precision."""
+        origin = self.median if centred else np.zeros_like(self.median)
+        reach = float(np.maximum(self.high - origin, origin - self.low).max()) or 1.0
+        typical = min(float(self.spread.max()) or reach, reach)
+        # Midway between the bulk and the farthest row; a power of two, so scaling is exact.
+        far, near = math.frexp(reach)[1], math.frexp(typical)[1]
+        exponent = min(max((far + near) // 2, far - 480, -1000), 1000)
+        if far - near > 24 or abs(exponent) > 120:
+            dtype = np.float64
+        unit = math.ldexp(1.0, exponent)
+        return Recipe(origin.astype(dtype), np.full(len(origin), 1 / unit, dtype), unit)
+
+    def radius(self, recipe: Recipe) -> float:
+        """The RMS spread of the rows in a recipe's frame, without that of outliers."""
+        spread = self.spread * recipe.scale
+        return math.sqrt(spread @ spread) or float(
+            np.linalg.norm((self.high - self.low) * recipe.scale) / math.sqrt(2 * self.n_samples)
+        )
+
+
+def survey(source: Source) -> Survey:
+    """One pass over the rows, which also refuses NaN and inf."""
+    bounds, n_samples = source.reduce(scan, _merge)
+    if n_samples == 0:
+        raise ValueError("sample_weight is zero for every row.")
+    low, high = bounds
+    if source.is_sparse:
+        # Origin 0 keeps zeros zero, and most quantiles of sparse features are 0 anyway.
+        probes = source.take(_PROBES * source.total_weight).astype(np.float64)
+        largest = max(-low.min(), high.max()) or 1.0
+        probes = probes / largest
+        mean, square = (np.asarray(p.mean(axis=0)).ravel() for p in (probes, probes.power(2)))
+        spread = largest * np.sqrt(np.maximum(square - mean**2, 0))
+        return Survey(low, high, np.zeros_like(low), spread, n_samples)
+    probes = source.take(_PROBES * source.total_weight).astype(np.float64, copy=False)
+    probes.sort(axis=0)
+    lower, median, upper = (probes[rank] for rank in _QUANTILES)
+    return Survey(low, high, median.copy(), (upper - lower) / 2, n_samples)
+
+
+def scan(rows: Rows) -> tuple[np.ndarray, float]:
+    def scan_slab(span: slice) -> tuple[np.ndarray, float]:
+        bounds = _extent(rows, span)
+        if not np.isfinite(bounds).all():
+            assert_all_finite(bounds[1] if np.isnan(bounds[1]).any() else bounds, input_name="X")
+        if rows.weights is None:
+            return bounds, span.stop - span.start
+        weights = rows.weights[span]
+        present = weights > 0
+        n_present = np.count_nonzero(present)
+        if n_present < len(weights):
+            bounds = _extent(Rows(rows.X[span][present]), slice(0, n_present))
+        return bounds, float(np.maximum(weights, present).sum())
+
+    return rows.over_slabs(scan_slab, 0, _merge, compressed=rows.is_sparse)
+
+
+def _extent(rows: Rows, span: slice) -> np.ndarray:
+    if not rows.is_sparse:
+        X = rows.dense(span)
+        return (_kernels.float32 if X.itemsize < 8 else _kernels.float64).extent(X)
+    data, indices, starts = rows.compressed(span)
+    assert_all_finite(data, input_name="X")
+    has_zero = np.bincount(indices, minlength=rows.n_features) < len(starts) - 1
+    bounds = np.where(has_zero, 0, [[np.inf], [-np.inf]])
+    np.minimum.at(bounds[0], indices, data)
+    np.maximum.at(bounds[1], indices, data)
+    return bounds
+
+
+def _merge(a: tuple[np.ndarray, float], b: tuple[np.ndarray, float]) -> tuple[np.ndarray, float]:
+    return np.array([np.minimum(a[0][0], b[0][0]), np.maximum(a[0][1], b[0][1])]), a[1] + b[1]
