@@ -8,7 +8,7 @@ cdef void compare(
     out.n_rows = rows.n_rows
     multiply(INNER if rows.wide else OUTER, term, Product(
         points, rows.values, scales, out.values, step, rows.step, out.step, n_points, rows.n_rows,
-        whole_vectors(rows.n_features) if rows.wide else rows.n_features, False))
+        whole_vectors(rows.n_features) if rows.wide else rows.n_features, False, &rows.upcoming))
 
 
 cdef inline real bounded_ratio(real top, real bottom) noexcept nogil:

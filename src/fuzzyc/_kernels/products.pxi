@@ -9,6 +9,9 @@
 # Distances subtract before squaring. The shorter |x|^2 - 2 x.v + |v|^2 cancels near a centre,
 # which is where memberships are most sensitive.
 
+cdef enum:
+    CACHE_LINE = 64
+
 cdef enum Form:
     OUTER
     INNER
@@ -19,6 +22,11 @@ cdef enum Term:
     SCALED      # ((b - a) s)^2, with s laid out as a
     DEVIATION   # a (b - s)^2, with s laid out as c
 
+# Rows that will be loaded next. The products fetch them a line a step, behind the arithmetic.
+cdef struct Upcoming:
+    const char* start
+    const char* stop
+
 cdef struct Product:
     const real* a
     const real* b
@@ -27,6 +35,7 @@ cdef struct Product:
     Py_ssize_t a_step, b_step, c_step
     Py_ssize_t m, n, k
     bint accumulate
+    Upcoming* upcoming
 
 
 cdef inline vec add_term(Term term, vec total, vec a, vec b, vec s) noexcept nogil:
@@ -48,6 +57,7 @@ cdef inline void multiply_block(
     cdef vec[4 * PANEL] totals
     cdef vec[PANEL] b_values
     cdef vec a_value, s_value = splat(0)
+    cdef real total
     cdef int i, j
     cdef Py_ssize_t step, k, a_step = p.a_step, b_step = p.b_step, c_step = p.c_step
     cdef Py_ssize_t corner = row * c_step + (column * LANES if form == OUTER else column)
@@ -56,11 +66,15 @@ cdef inline void multiply_block(
     cdef const real* s = p.s + (row * a_step if term == SCALED else corner)
     cdef real* c = p.c + corner
     cdef bint accumulate = p.accumulate
+    cdef const char* ahead = p.upcoming.start
+    cdef Py_ssize_t advance = CACHE_LINE if ahead < p.upcoming.stop else 0
 
     for i in range(height * width):
         totals[i] = splat(0)
     for step in range(p.k if form == OUTER else p.k // LANES):
         k = step if form == OUTER else step * LANES
+        prefetch(ahead)
+        ahead += advance
         for j in range(width):
             b_values[j] = load(b + (k * b_step + j * LANES if form == OUTER else j * b_step + k))
         for i in range(height):
@@ -79,6 +93,7 @@ cdef inline void multiply_block(
                     s_value = splat(s[i * c_step + j])
                 totals[i * width + j] = add_term(
                     term, totals[i * width + j], a_value, b_values[j], s_value)
+    p.upcoming.start = ahead
 
     if form == INNER:
         sum_lanes(totals, height * width)
@@ -88,10 +103,9 @@ cdef inline void multiply_block(
                 if accumulate:
                     totals[i * width + j] += load(c + i * c_step + j * LANES)
                 store(c + i * c_step + j * LANES, totals[i * width + j])
-            elif accumulate:
-                c[i * c_step + j] += lanes(totals[(i * width + j) // LANES])[(i * width + j) % LANES]
             else:
-                c[i * c_step + j] = lanes(totals[(i * width + j) // LANES])[(i * width + j) % LANES]
+                total = lanes(totals[(i * width + j) // LANES])[(i * width + j) % LANES]
+                c[i * c_step + j] = total + c[i * c_step + j] if accumulate else total
 
 
 cdef inline void multiply_rows(

@@ -26,7 +26,8 @@ cdef void add_products(
     # out[j][feature] += sum over rows of term(weights[j], feature)
     multiply(OUTER if rows.wide else INNER, term, Product(
         weights.values, rows.values, model.centres, out, weights.step, rows.step, model.step,
-        count, whole_vectors(rows.n_features) if rows.wide else rows.n_features, rows.n_rows, True))
+        count, whole_vectors(rows.n_features) if rows.wide else rows.n_features, rows.n_rows, True,
+        &rows.upcoming))
 
 
 cdef void add_scatter(Model* model, Work* work, Py_ssize_t r, real* out) noexcept nogil:

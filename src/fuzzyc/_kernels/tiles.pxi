@@ -5,7 +5,6 @@
 
 cdef enum:
     WIDE_FEATURES = 6 * LANES
-    CACHE_LINE = 64
 
 ctypedef fused stored:
     double
@@ -27,6 +26,7 @@ cdef struct Tile:
     Py_ssize_t n_rows     # loaded, then padded to whole vectors by repeating the last one
     Py_ssize_t n_features
     bint wide
+    Upcoming upcoming
 
 
 @cython.final
@@ -119,7 +119,8 @@ cdef Tile new_tile(Arena arena, Py_ssize_t capacity, Py_ssize_t n_features, bint
     if wide:
         for row in range(capacity):
             store(values + row * step + whole_vectors(n_features) - LANES, splat(0))
-    return Tile(values, arena.take(capacity * n_features), step, capacity, 0, n_features, wide)
+    return Tile(values, arena.take(capacity * n_features), step, capacity, 0, n_features, wide,
+                Upcoming(<const char*>values, NULL))
 
 
 cdef inline void reframe(
@@ -149,6 +150,9 @@ cdef void load_tile(
     cdef bint native = matrix.type_number == (cnp.NPY_DOUBLE if size == 8 else cnp.NPY_FLOAT)
     cdef bint transposed
     cdef real* values
+    if matrix.row_stride == matrix.n_columns * matrix.itemsize:
+        tile.upcoming.start = corner + n_rows * along
+        tile.upcoming.stop = corner + min(2 * n_rows, matrix.n_rows - first) * along
     if tile.wide:
         n_lines, length, across, along = length, n_lines, along, across
     transposed = n_lines > 1 and llabs(across) < llabs(along)

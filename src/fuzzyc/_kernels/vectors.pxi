@@ -7,6 +7,7 @@ cdef extern from "glue.h" nogil:
         PANEL
     vec splat(real value)
     real* lanes(vec vector)
+    vec unzip(vec a, vec b, int odd)
     void prefetch(const void* address)
 
 
@@ -20,16 +21,6 @@ cdef inline void store(real* target, vec value) noexcept nogil:
 
 cdef inline Py_ssize_t whole_vectors(Py_ssize_t count) noexcept nogil:
     return (count + LANES - 1) & -<Py_ssize_t>LANES
-
-
-cdef inline vec unzip(vec low, vec high, int parity) noexcept nogil:
-    # The even or odd lanes of two vectors. Compilers turn this loop into one shuffle.
-    cdef vec result = low
-    cdef int lane
-    for lane in range(LANES // 2):
-        lanes(result)[lane] = lanes(low)[2 * lane + parity]
-        lanes(result)[LANES // 2 + lane] = lanes(high)[2 * lane + parity]
-    return result
 
 
 cdef inline int halve(vec* vectors, int count) noexcept nogil:
