@@ -51,9 +51,9 @@ class CMeans(BaseFuzzyClustering):
     def _run(self, source: Source, facts: Survey, recipe: Recipe, centres: np.ndarray) -> Run:
         """Iterate from one start."""
 
-        def update(centres: np.ndarray) -> tuple[float, np.ndarray]:
+        def update(centres: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
             sums = gather(source, recipe, centres, MEANS)
-            return sums.objective, sums.means
+            return sums.objective, sums.means, sums.mass
 
         return Run(recipe, self._solve(update, centres, facts, recipe))
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from tqdm.auto import tqdm
 
-from ._kernels.steps import Anderson, largest_movement
+from ._kernels.steps import QuasiNewton, largest_movement
 
 
 class Solution(NamedTuple):
@@ -17,7 +17,7 @@ class Solution(NamedTuple):
 
 
 def solve(
-    update: Callable[[np.ndarray], tuple[float, np.ndarray]],
+    update: Callable[[np.ndarray], tuple[float, np.ndarray, np.ndarray]],
     state: np.ndarray,
     *,
     tolerance: float,
@@ -26,30 +26,35 @@ def solve(
     accelerate: bool,
     report_unit: float | None = None,
 ) -> Solution:
-    """Repeat ``objective, state = update(state)`` until no row of the state moves by `tolerance`.
+    """Repeat ``objective, state, mass = update(state)`` until no row moves by `tolerance`.
 
+    Each row of the new state is a weighted mean, and `mass` holds the sums of those weights.
     A tolerance of 0 runs `max_passes` plain updates. Acceleration needs an objective that the plain
     update never raises. With `report_unit`, a progress bar shows the objective times that.
     """
     rounding = 2.0**-21 if precision.itemsize == 4 else 2.0**-50
-    accelerator = Anderson(state.size) if accelerate and tolerance > 0 else None
+    accelerator = QuasiNewton(state.size) if accelerate and tolerance > 0 else None
     progress = None if report_unit is None else tqdm(total=max_passes, unit="pass")
     history: list[float] = []
     plain = state  # the plain update of the last accepted point
-    converged = False
+    converged, n_rejected = False, 0
     try:
         while len(history) < max_passes and not converged:
-            objective, updated = update(state)
+            objective, updated, mass = update(state)
             if state is not plain and not objective <= history[-1] + rounding * abs(history[-1]):
                 assert accelerator is not None
-                accelerator.forget()
                 history.append(history[-1])
-                state = plain
+                n_rejected += 1
+                if n_rejected < 3:
+                    state = accelerator.retreat(objective - history[-1], plain)
+                else:
+                    accelerator.forget()
+                    state = plain
             else:
                 history.append(objective)
-                plain = updated
+                plain, n_rejected = updated, 0
                 converged = tolerance > 0 and largest_movement(state, plain, rounding) <= tolerance
-                state = plain if accelerator is None else accelerator.propose(state, plain)
+                state = plain if accelerator is None else accelerator.propose(state, plain, mass)
             if progress is not None:
                 progress.set_postfix(objective=history[-1] * (report_unit or 0), refresh=False)
                 progress.update()
