@@ -4,10 +4,12 @@ from ._antecedent import compute_variance, x2xp
 from ._base import BaseFuzzyClustering
 from ._config import show_config
 from ._fcm import FuzzyCMeans
+from ._rlfcm import RLFCM
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "RLFCM",
     "BaseFuzzyClustering",
     "FuzzyCMeans",
     "compute_variance",

@@ -5,6 +5,12 @@ foreach name : ['cpu', 'steps']
   py.extension_module(name, name + '.pyx', dependencies: numpy, install: true, subdir: target)
 endforeach
 
+# RL-FCM's kernels.
+foreach name : ['competition', 'samples', 'valley', 'ward']
+  py.install_sources(name + '.pyi', subdir: target)
+  py.extension_module(name, name + '.pyx', install: true, subdir: target)
+endforeach
+
 # cpu.pyx tests for exactly these features before a build is imported.
 # `panel` vectors lie across a register block: 32 registers hold 4 x 4 sums, 16 hold 4 x 2.
 panel = host_machine.cpu_family() == 'aarch64' ? 4 : 2

@@ -1,0 +1,1 @@
+"""The two schedules of RL-FCM, and the parts from which the automatic one is built."""
