@@ -92,7 +92,7 @@ class DaskRows(Source):
         return DaskRows(self.X, self.weights, self.companion, check)
 
     def _aligned(self, values: Any) -> Any:
-        values = da.asarray(values)
+        values = da.asarray(values, chunks=-1)  # Dask cannot choose chunks for objects
         if np.isnan(values.shape).any():
             values = values.copy().compute_chunk_sizes()
         if values.shape[:1] != (self.n_rows,):

@@ -23,6 +23,9 @@ def as_source(
     n_threads = getattr(estimator, "n_threads", None)
     if n_threads is not None:
         check_integer("n_threads", n_threads, 1)
+    if isinstance(X, Source):  # from another estimator, which has validated it
+        validate_data(estimator, np.zeros((1, X.n_features)), reset=reset)
+        return X
     if is_dask(X):
         from ._dask import DaskRows
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy import sparse
 
+from ._recipe import Recipe
 from ._threads import ordered_reduce
 
 T = TypeVar("T")
@@ -117,6 +118,10 @@ class Rows(Source):
         weights = None if self.weights is None else self.weights[span]
         companion = None if self.companion is None else self.companion[span]
         return Rows(self.X[span], weights, 1, companion, self.first_row + span.start)
+
+    def as_stored(self, recipe: Recipe) -> tuple["Rows", Recipe]:
+        """The rows and recipe to give the kernels, for a subclass that presents changed values."""
+        return self, recipe
 
     def dense(self, span: slice) -> np.ndarray:
         """A slab as an array that the kernels can read."""

@@ -60,6 +60,7 @@ def sweep(
     rows: Rows, recipe: Recipe, centres: np.ndarray, collect: int, **outputs: np.ndarray
 ) -> np.ndarray:
     """Return the flat sums, and fill any of `labels`, `nearest` and `memberships`."""
+    rows, recipe = rows.as_stored(recipe)
     slabs = _Slabs(rows, recipe, centres, collect)
     # Rows that must be made dense are bounded by their dense size; SciPy's metrics are far slower.
     cost = len(centres) * (1 if recipe.external is None else 256)
