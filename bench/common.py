@@ -1,0 +1,70 @@
+"""What the benchmarks share: timing, the peers, and Markdown tables."""
+
+import time
+import warnings
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+warnings.simplefilter("ignore")  # the peers, and fits cut short on purpose, warn freely
+
+
+def best_time(function, budget=0.15, most=200):
+    """The shortest of as many calls as fit in `budget` seconds, and at least two if it is quick."""
+    times = []
+    while len(times) < most and (sum(times) < budget or (len(times) < 2 and times[0] < 1)):
+        start = time.perf_counter()
+        function()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def iteration_time(fit, few, many, budget=0.1):
+    """Seconds per iteration through a public `fit(n_iterations)`, with its set-up cancelled out."""
+    short, long = (best_time(lambda n=n: fit(n), budget) for n in (few, many))
+    return (long - short) / (many - few)
+
+
+def let_threads_sleep():
+    """BLAS and OpenMP workers spin for a while after a call, and would slow the next contender."""
+    time.sleep(0.15)
+
+
+def scikit_fuzzy(X, n_clusters, m, n_iterations=100, error=1e-6, seed=0, metric="euclidean"):
+    import skfuzzy
+
+    return skfuzzy.cmeans(X.T, n_clusters, m, error, n_iterations, metric=metric, seed=seed)[0]
+
+
+def fuzzy_c_means(X, n_clusters, m, n_iterations=100, error=1e-6, seed=0):
+    from fcmeans import FCM
+
+    error = max(error, 1e-9)  # the least that it accepts
+    model = FCM(n_clusters=n_clusters, m=m, max_iter=n_iterations, error=error, random_state=seed)
+    model.fit(X)
+    return model.centers
+
+
+def numpy_memberships(X, centres, m):
+    squared = np.maximum(cdist(X, centres, "sqeuclidean"), np.finfo(float).tiny)
+    shares = (squared.min(axis=1, keepdims=True) / squared) ** (1 / (m - 1))
+    return shares / shares.sum(axis=1, keepdims=True), squared
+
+
+def objective(X, centres, m):
+    memberships, squared = numpy_memberships(X, centres, m)
+    return float((memberships**m * squared).sum())
+
+
+def geometric_mean(values):
+    return float(np.exp(np.mean(np.log(list(values)))))
+
+
+def table(header, rows):
+    def cell(value):
+        if isinstance(value, float):
+            return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
+        return f"{value:,}" if isinstance(value, int) else str(value)
+
+    lines = [header, ["---"] * len(header), *([cell(value) for value in row] for row in rows)]
+    return "\n".join("| " + " | ".join(line) + " |" for line in lines)
