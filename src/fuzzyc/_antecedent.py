@@ -10,19 +10,8 @@ from . import _kernels
 from ._inputs import check_choice
 from ._recipe import SQUARES, Recipe
 from ._rows import Rows, readable
-from ._survey import Survey, survey
+from ._survey import survey
 from ._sweep import gather, memberships
-
-# No rule is narrower than this share of a feature's extent.
-WIDTH_FLOOR = 1e-6
-
-
-def floor_widths(deviations: np.ndarray, facts: Survey) -> np.ndarray:
-    """Floor (R, D) standard deviations relative to each feature's extent, outliers aside."""
-    extent = facts.high - facts.low
-    extent = np.where(facts.spread, np.minimum(extent, 1e3 * facts.spread), extent)
-    # A constant feature gets the same width in every rule, so that it cancels.
-    return np.where(extent, np.maximum(deviations, WIDTH_FLOOR * extent), extent.max() or 1.0)
 
 
 def firing_recipe(centres: np.ndarray, sigma: np.ndarray, varying: np.ndarray) -> Recipe:
@@ -43,7 +32,7 @@ def consequent_inputs(rows: Rows, recipe: Recipe, centres: np.ndarray) -> np.nda
 
 def _expand(rows: Rows, n_rules: int, levels_of: Any) -> np.ndarray:
     result = np.empty((rows.n_rows, n_rules * (rows.n_features + 1)), rows.result_dtype)
-    build = _kernels.float32 if result.itemsize == 4 else _kernels.float64
+    build = _kernels.build_for(result)
 
     def expand_slab(span: slice) -> int:
         X, U = rows.dense(span), readable(levels_of(span))

@@ -9,9 +9,10 @@ from sklearn.base import ClusterMixin, OneToOneFeatureMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
 from . import _sweep
-from ._antecedent import consequent_inputs, firing_recipe, floor_widths
+from ._antecedent import consequent_inputs, firing_recipe
 from ._estimator import Estimator, all_or_nothing
 from ._inputs import as_source, check_choice, check_integer, check_number, is_dask
+from ._kernels.steps import rule_widths
 from ._metrics import check_domain
 from ._recipe import SQUARES, UNRAISED, Recipe, Sums
 from ._rows import Rows, Source
@@ -140,8 +141,7 @@ class BaseFuzzyClustering(ClusterMixin, TransformerMixin, Estimator):
     def _adopt_widths(self, variances: np.ndarray, recipe: Recipe, facts: Survey) -> None:
         auto = isinstance(self.sigma_scale, str)
         self.sigma_scale_ = math.sqrt(self.n_features_in_) if auto else float(self.sigma_scale)
-        deviations = np.sqrt(np.maximum(variances, 0)) / np.where(recipe.scale, recipe.scale, 1)
-        sigma = self.sigma_scale_ * floor_widths(deviations, facts)
+        sigma = rule_widths(variances, recipe.scale, facts, self.sigma_scale_)
         self.sigma_ = sigma.astype(self.cluster_centers_.dtype, copy=False)
         self._varying = facts.high > facts.low
 

@@ -138,13 +138,12 @@ class CMeans(BaseFuzzyClustering):
         return gather(source.beside(weights), given, np.zeros(shape), MEANS).means
 
     def _warn_if_merged(self, sums: Sums, recipe: Recipe) -> bool:
-        radii = np.sqrt(np.abs(sums.variances.sum(axis=1)))
-        precision = 2.0**-20 if self.cluster_centers_.itemsize == 4 else 2.0**-48
-        rounding = precision * np.abs(sums.centres).max(axis=1)
-        if not (n_merged := count_merged(sums.centres, 0.01 * radii + rounding)):
+        rounding = 2.0**-20 if self.cluster_centers_.itemsize == 4 else 2.0**-48
+        n_merged, n_wide = count_merged(sums.centres, sums.variances, rounding)
+        if not n_merged:
             return False
         found = f"Only {self.n_cluster - n_merged} of the {self.n_cluster} centres are distinct"
-        if (radii <= rounding).all():
+        if not n_wide:
             _warn(f"{found}, because X has fewer distinct rows than clusters: lower n_cluster.")
         else:
             _warn(f"{found}; {self._why_centres_merge()}")

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._kernels.steps import weighted_means
+from ._kernels.steps import enter, leave, mean_squares, weighted_means
 
 # What to add up, with w = sample weight times u^m.
 MEANS = 1  # sum w x
@@ -45,12 +45,11 @@ class Recipe(NamedTuple):
 
     def enter(self, points: np.ndarray) -> np.ndarray:
         """Move points into the frame, rounding exactly as the kernels do."""
-        framed = (points.astype(self.origin.dtype, copy=False) - self.origin) * self.scale
-        return np.ascontiguousarray(framed, dtype=np.float64)
+        return enter(points, self.origin, self.scale)
 
     def leave(self, points: np.ndarray) -> np.ndarray:
         """Move points back to the user's units. A feature with scale 0 sits at its origin."""
-        return points / np.where(self.scale, self.scale, np.inf) + self.origin
+        return leave(points, self.origin, self.scale)
 
     def in_float64(self) -> "Recipe":
         return self._replace(origin=self.origin.astype(float), scale=self.scale.astype(float))
@@ -86,8 +85,7 @@ class Sums:
     @property
     def variances(self) -> np.ndarray:
         """(R, D): squares / mass, and 0 for a cluster without mass."""
-        mass = self.mass
-        return self.squares / np.where(mass, mass, np.inf)[:, None]
+        return mean_squares(self.flat, self.centres)
 
     @property
     def scatter(self) -> np.ndarray:

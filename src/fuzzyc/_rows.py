@@ -77,14 +77,15 @@ class Rows(Source):
         self.n_rows, self.n_features = X.shape
         self.dtype = X.dtype
         self.is_sparse = not isinstance(X, np.ndarray)
+        self.weight_unit = 1.0 if weights is None else float(weights.max(initial=0)) or 1.0
+        # Up to this many clusters, the kernels take X as it is, in one slab.
+        self.clusters_in_one_slab = 0
+        if not self.is_sparse and _is_readable(X):
+            self.clusters_in_one_slab = _LEAST_WORK // (X.size + 6 * self.n_rows + 1) - 4
 
-    @cached_property
+    @property
     def total_weight(self) -> float:
-        return float(self.n_rows if self.weights is None else self.weights.sum())
-
-    @cached_property
-    def weight_unit(self) -> float:
-        return 1.0 if self.weights is None else float(self.weights.max()) or 1.0
+        return float(self.n_rows) if self.weights is None else self._cumulative_weight.item(-1)
 
     def reduce(self, task: Callable[["Rows"], T], combine: Callable[[T, T], T] = operator.add) -> T:
         return task(self)
@@ -103,11 +104,16 @@ class Rows(Source):
 
     def take(self, positions: np.ndarray) -> Any:
         if self.weights is None:
-            return self.X[np.minimum(positions.astype(np.intp), self.n_rows - 1)]
+            return self.pick(np.minimum(positions.astype(np.intp), self.n_rows - 1))
         ends = self._cumulative_weight
-        return self.X[
-            np.searchsorted(ends, np.minimum(positions, np.nextafter(ends[-1], 0)), "right")
-        ]
+        return self.pick(
+            ends.searchsorted(np.minimum(positions, np.nextafter(ends[-1], 0)), "right")
+        )
+
+    def pick(self, indices: np.ndarray) -> Any:
+        # ndarray.take is quicker than indexing, but first copies an array that is not C-ordered.
+        ordered = not self.is_sparse and self.X.flags.carray
+        return self.X.take(indices, 0) if ordered else self.X[indices]
 
     @cached_property
     def _cumulative_weight(self) -> np.ndarray:
@@ -167,9 +173,11 @@ class Rows(Source):
 
 def readable(array: np.ndarray) -> np.ndarray:
     """The array itself if the kernels convert its type on the fly, else a float64 copy."""
-    if array.dtype in _KERNEL_TYPES and array.flags.aligned:
-        return array
-    return array.astype(np.float64)
+    return array if _is_readable(array) else array.astype(np.float64)
+
+
+def _is_readable(array: np.ndarray) -> bool:
+    return array.dtype in _KERNEL_TYPES and array.flags.aligned
 
 
 def stack(parts: list[Any]) -> Any:

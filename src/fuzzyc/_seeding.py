@@ -35,7 +35,7 @@ def spread_rows(
     seeds = np.empty((n_clusters, points.n_features))
     uniforms = rng.random((n_clusters, 2 + int(2 * math.log(n_clusters))))
     for cluster in range(n_clusters):
-        picked = points.X[spreader.draw(uniforms[cluster, : None if cluster else 1])]
+        picked = points.pick(spreader.draw(uniforms[cluster] if cluster else uniforms[0, :1]))
         candidates = recipe.enter(picked.toarray() if points.is_sparse else picked)
         seeds[cluster] = candidates[spreader.keep_best(distances(points, recipe, candidates))]
     return seeds

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.utils import assert_all_finite
 
 from . import _kernels
+from ._kernels.steps import reach_and_spread
 from ._recipe import Recipe
 from ._rows import Rows, Source
 
@@ -29,20 +30,22 @@ class Survey(NamedTuple):
     def frame(self, dtype: type[np.floating], centred: bool = True) -> Recipe:
         """A Euclidean recipe in which no square overflows and no offset eats the precision."""
         origin = self.median if centred else np.zeros_like(self.median)
-        reach = float(np.maximum(self.high - origin, origin - self.low).max()) or 1.0
-        typical = min(float(self.spread.max()) or reach, reach)
+        reach, typical = reach_and_spread(self, origin)
+        typical = min(typical or reach, reach)
         # Midway between the bulk and the farthest row; a power of two, so scaling is exact.
         far, near = math.frexp(reach)[1], math.frexp(typical)[1]
         exponent = min(max((far + near) // 2, far - 480, -1000), 1000)
         if far - near > 24 or abs(exponent) > 120:
             dtype = np.float64
         unit = math.ldexp(1.0, exponent)
-        return Recipe(origin.astype(dtype), np.full(len(origin), 1 / unit, dtype), unit)
+        scale = np.empty(len(origin), dtype)
+        scale.fill(1 / unit)
+        return Recipe(origin.astype(dtype), scale, unit)
 
     def radius(self, recipe: Recipe) -> float:
         """The RMS spread of the rows in a recipe's frame, without that of outliers."""
         spread = self.spread * recipe.scale
-        return math.sqrt(spread @ spread) or float(
+        return math.sqrt(spread.dot(spread)) or float(
             np.linalg.norm((self.high - self.low) * recipe.scale) / math.sqrt(2 * self.n_samples)
         )
 
@@ -52,7 +55,7 @@ def survey(source: Source) -> Survey:
     bounds, n_samples = source.reduce(scan, _merge)
     if n_samples == 0:
         raise ValueError("sample_weight is zero for every row.")
-    low, high = bounds
+    low, high = bounds[0], bounds[1]
     if source.is_sparse:
         # Origin 0 keeps zeros zero, and most quantiles of sparse features are 0 anyway.
         probes = source.take(_PROBES * source.total_weight).astype(np.float64)
@@ -70,7 +73,7 @@ def survey(source: Source) -> Survey:
 def scan(rows: Rows) -> tuple[np.ndarray, float]:
     def scan_slab(span: slice) -> tuple[np.ndarray, float]:
         bounds = _extent(rows, span)
-        if not np.isfinite(bounds).all():
+        if np.count_nonzero(np.isfinite(bounds)) < bounds.size:
             assert_all_finite(bounds[1] if np.isnan(bounds[1]).any() else bounds, input_name="X")
         if rows.weights is None:
             return bounds, span.stop - span.start
@@ -87,7 +90,7 @@ def scan(rows: Rows) -> tuple[np.ndarray, float]:
 def _extent(rows: Rows, span: slice) -> np.ndarray:
     if not rows.is_sparse:
         X = rows.dense(span)
-        return (_kernels.float32 if X.itemsize < 8 else _kernels.float64).extent(X)
+        return _kernels.build_for(X).extent(X)
     data, indices, starts = rows.compressed(span)
     assert_all_finite(data, input_name="X")
     has_zero = np.bincount(indices, minlength=rows.n_features) < len(starts) - 1

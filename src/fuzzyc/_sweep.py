@@ -52,7 +52,8 @@ def memberships(source: Source, recipe: Recipe, centres: np.ndarray) -> Any:
 def distances(rows: Rows, recipe: Recipe, centres: np.ndarray) -> np.ndarray:
     """(R, N) squared distances, on one thread: for summaries, not for whole data."""
     result = np.empty((len(centres), rows.n_rows), recipe.origin.dtype)
-    _Slabs(rows, recipe, centres, 0).run(slice(0, rows.n_rows), distances=result)
+    if _in_one_call(rows, recipe, centres, 0, {"distances": result}) is None:
+        _Slabs(rows, recipe, centres, 0).run(slice(0, rows.n_rows), distances=result)
     return result.astype(np.float64, copy=False)
 
 
@@ -61,8 +62,10 @@ def sweep(
 ) -> np.ndarray:
     """Return the flat sums, and fill any of `labels`, `nearest` and `memberships`."""
     rows, recipe = rows.as_stored(recipe)
+    if (sums := _in_one_call(rows, recipe, centres, collect, outputs)) is not None:
+        return sums
     slabs = _Slabs(rows, recipe, centres, collect)
-    # Rows that must be made dense are bounded by their dense size; SciPy's metrics are far slower.
+    # SciPy's metrics are far slower, and hold a slab's distances whole.
     cost = len(centres) * (1 if recipe.external is None else 256)
     return rows.over_slabs(
         lambda span: slabs.run(span, **{name: out[span] for name, out in outputs.items()}),
@@ -70,6 +73,17 @@ def sweep(
         operator.iadd,
         compressed=slabs.compressed,
     )
+
+
+def _in_one_call(
+    rows: Rows, recipe: Recipe, centres: np.ndarray, collect: int, outputs: dict[str, Any]
+) -> np.ndarray | None:
+    """The sums of small, plain, finite rows, on which slabs would cost more than the pass."""
+    if len(centres) > rows.clusters_in_one_slab or recipe.metric == "given":
+        return None
+    kernel = _kernels.build_for(recipe.origin).Pass(recipe, centres, collect)
+    sums = kernel.run(rows.X, rows.weights, rows.weight_unit, **outputs)
+    return sums if math.isfinite(sums.item(0)) else None
 
 
 def _output(name: str, dtype: Any, recipe: Recipe, centres: np.ndarray, rows: Rows) -> np.ndarray:
@@ -86,16 +100,16 @@ class _Slabs:
 
     def __init__(self, rows: Rows, recipe: Recipe, centres: np.ndarray, collect: int) -> None:
         self.rows, self.recipe, self.centres = rows, recipe, centres
-        single = recipe.origin.itemsize == 4
         # Sparse rows stay sparse unless the frame would move their zeros.
         self.compressed = (
             rows.is_sparse
-            and not single
+            and recipe.origin.itemsize == 8
             and recipe.metric in SPARSE_METRICS
             and not recipe.origin.any()
         )
-        build = _kernels.float32 if single else _kernels.float64
-        self.kernel = build.Pass(recipe, centres, collect, self.compressed)
+        self.kernel = _kernels.build_for(recipe.origin).Pass(
+            recipe, centres, collect, self.compressed
+        )
 
     def run(self, span: slice, **outputs: np.ndarray) -> np.ndarray:
         rows = self.rows

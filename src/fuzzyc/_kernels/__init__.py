@@ -2,7 +2,9 @@
 
 import os
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from .cpu import instruction_sets
 
@@ -18,4 +20,7 @@ else:
     float32 = import_module(f".sweep_{INSTRUCTION_SET}_float32", __name__)
     float64 = import_module(f".sweep_{INSTRUCTION_SET}_float64", __name__)
 
-__all__ = ["AVAILABLE", "INSTRUCTION_SET", "float32", "float64"]
+
+def build_for(array: np.ndarray) -> Any:
+    """The build whose precision holds the array's numbers."""
+    return float32 if array.itemsize < 8 else float64

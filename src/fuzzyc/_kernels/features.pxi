@@ -1,0 +1,83 @@
+# Feature by feature: moving points in and out of a frame, and the widths of rules.
+
+def enter(points, cnp.ndarray origin not None, cnp.ndarray scale not None):
+    """Return (points - origin) scale in float64, rounded as the pass rounds its rows."""
+    cdef cnp.ndarray source = as_doubles(points), result = empty_like(source)
+    cdef cnp.ndarray shifts = as_doubles(origin), factors = as_doubles(scale)
+    cdef Py_ssize_t n = count_features(source, shifts), i, d
+    cdef const double* x = doubles(source)
+    cdef const double* shift = doubles(shifts)
+    cdef const double* factor = doubles(factors)
+    cdef double* y = doubles(result)
+    cdef bint single = cnp.PyArray_ITEMSIZE(origin) == 4
+    for i in range(cnp.PyArray_SIZE(source) // n):
+        for d in range(n):
+            if single:
+                y[i * n + d] = (<float>x[i * n + d] - <float>shift[d]) * <float>factor[d]
+            else:
+                y[i * n + d] = (x[i * n + d] - shift[d]) * factor[d]
+    return result
+
+
+def leave(points, cnp.ndarray origin not None, cnp.ndarray scale not None):
+    """Undo `enter`. A feature with scale 0 sits at its origin."""
+    cdef cnp.ndarray source = as_doubles(points), result = empty_like(source)
+    cdef cnp.ndarray shifts = as_doubles(origin), factors = as_doubles(scale)
+    cdef Py_ssize_t n = count_features(source, shifts), i, d
+    cdef const double* y = doubles(source)
+    cdef const double* shift = doubles(shifts)
+    cdef const double* factor = doubles(factors)
+    cdef double* x = doubles(result)
+    for i in range(cnp.PyArray_SIZE(source) // n):
+        for d in range(n):
+            x[i * n + d] = shift[d] + (y[i * n + d] / factor[d] if factor[d] != 0 else 0)
+    return result
+
+
+cdef Py_ssize_t count_features(cnp.ndarray points, cnp.ndarray per_feature) except -1:
+    cdef Py_ssize_t n = cnp.PyArray_SIZE(per_feature), last = cnp.PyArray_NDIM(points) - 1
+    if last < 0 or cnp.PyArray_DIM(points, last) != n:
+        raise TypeError(f"Expected points of {n} features.")
+    return n
+
+
+def reach_and_spread(facts, cnp.ndarray origin not None):
+    """Return a survey's greatest distance from the origin, and greatest spread, in any feature."""
+    cdef const double* low = doubles(facts.low)
+    cdef const double* high = doubles(facts.high)
+    cdef const double* spread = doubles(facts.spread)
+    cdef const double* shift = doubles(origin)
+    cdef double reach = 0, widest = 0
+    cdef Py_ssize_t d
+    for d in range(count_features(facts.low, origin)):
+        reach = max(reach, high[d] - shift[d], shift[d] - low[d])
+        widest = max(widest, spread[d])
+    return reach, widest
+
+
+def rule_widths(cnp.ndarray variances not None, scale, facts, double sigma_scale):
+    """Return sigma_scale times the standard deviations, in the user's units and floored.
+
+    The floor is a millionth of the feature's extent, which outliers may stretch to no more than
+    a thousand spreads. A constant feature gets one width in every rule, so that it cancels.
+    """
+    cdef cnp.ndarray result = empty_like(variances), factors = as_doubles(scale)
+    cdef Py_ssize_t n = count_features(variances, facts.low), r, d
+    cdef const double* low = doubles(facts.low)
+    cdef const double* high = doubles(facts.high)
+    cdef const double* spread = doubles(facts.spread)
+    cdef const double* factor = doubles(factors)
+    cdef const double* squares = doubles(variances)
+    cdef double* sigma = doubles(result)
+    cdef double extent, width, longest = 0
+    for d in range(n):
+        longest = max(longest, high[d] - low[d])
+    for r in range(cnp.PyArray_DIM(variances, 0)):
+        for d in range(n):
+            extent = min(high[d] - low[d], 1e3 * spread[d] if spread[d] > 0 else INFINITY)
+            if extent > 0 and factor[d] != 0:
+                width = max(sqrt(max(squares[r * n + d], 0.0)) / factor[d], 1e-6 * extent)
+            else:
+                width = longest if longest > 0 else 1
+            sigma[r * n + d] = sigma_scale * width
+    return result
