@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,10 +26,12 @@ class Run(NamedTuple):
 
     recipe: Recipe
     solution: Solution
+    # Further fitted attributes, as (name, value).
+    attributes: tuple[tuple[str, Any], ...] = ()
 
 
 class CMeans(BaseFuzzyClustering):
-    """A variant overrides `_first_recipe`, `_seed` or `_run`."""
+    """A variant overrides `_first_recipe`, `_starts` or `_run`."""
 
     n_cluster: int
     fuzzy_index: float | str
@@ -43,10 +46,15 @@ class CMeans(BaseFuzzyClustering):
         """The frame and metric, before anything is known of the clusters."""
         return facts.frame(dtype)
 
-    def _seed(
+    def _starts(
         self, source: Source, facts: Survey, recipe: Recipe, rng: np.random.Generator
-    ) -> np.ndarray:
-        return seed(source, facts, recipe, self.n_cluster, rng)
+    ) -> Iterable[np.ndarray]:
+        """The random starts for `_run`, of which the lowest objective wins."""
+        return (seed(source, facts, recipe, self.n_cluster, rng) for _ in range(self.n_init))
+
+    def _start_from_memberships(self, source: Source, facts: Survey, given: Recipe) -> np.ndarray:
+        """The start for `init`, whose u^m is the source's companion."""
+        return gather(source, given, np.zeros((self.n_cluster, source.n_features)), MEANS).means
 
     def _run(self, source: Source, facts: Survey, recipe: Recipe, centres: np.ndarray) -> Run:
         """Iterate from one start."""
@@ -89,14 +97,14 @@ class CMeans(BaseFuzzyClustering):
         self.fuzzy_index_ = self._resolve_fuzzy_index(facts.n_samples, source.n_features)
         recipe = self._first_recipe(source, facts, self._working_dtype(source))
         recipe = recipe._replace(fuzzy_index=self.fuzzy_index_)
-        if (start := self._given_start(source, recipe)) is not None:
-            recipe, solution = self._run(source, facts, recipe, start)
+        if (start := self._given_start(source, facts, recipe)) is not None:
+            recipe, solution, attributes = self._run(source, facts, recipe, start)
         else:
-            rng = as_generator(self.random_state)
-            starts = (self._seed(source, facts, recipe, rng) for _ in range(self.n_init))
+            starts = self._starts(source, facts, recipe, as_generator(self.random_state))
             runs = (self._run(source, facts, recipe, start) for start in starts)
-            recipe, solution = min(runs, key=lambda run: run.solution.history[-1])
+            recipe, solution, attributes = min(runs, key=lambda run: run.solution.history[-1])
 
+        vars(self).update(attributes)
         sums = self._adopt(source, facts, recipe, solution.state)
         self.objective_history_ = np.array([self._objective(J, recipe) for J in solution.history])
         self.n_iter_, self.converged_ = len(solution.history), solution.converged
@@ -119,7 +127,7 @@ class CMeans(BaseFuzzyClustering):
         coarse = bits > 60 or source.is_sparse
         return np.float64 if coarse else source.result_dtype
 
-    def _given_start(self, source: Source, recipe: Recipe) -> np.ndarray | None:
+    def _given_start(self, source: Source, facts: Survey, recipe: Recipe) -> np.ndarray | None:
         shape = (self.n_cluster, source.n_features)
         if self.initial_centers is not None:
             centres = check_array(self.initial_centers, input_name="initial_centers")
@@ -135,7 +143,7 @@ class CMeans(BaseFuzzyClustering):
             raise ValueError("init must give some membership to every row and every cluster.")
         given = Recipe(recipe.origin, recipe.scale, metric="given", membership="identity")
         weights = (U / U.sum(axis=0)).T ** self.fuzzy_index_
-        return gather(source.beside(weights), given, np.zeros(shape), MEANS).means
+        return self._start_from_memberships(source.beside(weights), facts, given)
 
     def _warn_if_merged(self, sums: Sums, recipe: Recipe) -> bool:
         rounding = 2.0**-20 if self.cluster_centers_.itemsize == 4 else 2.0**-48
