@@ -147,7 +147,7 @@ class CMeans(BaseFuzzyClustering):
 
     def _warn_if_merged(self, sums: Sums, recipe: Recipe) -> bool:
         rounding = 2.0**-20 if self.cluster_centers_.itemsize == 4 else 2.0**-48
-        n_merged, n_wide = count_merged(sums.centres, sums.variances, rounding)
+        n_merged, n_wide = count_merged(*self._places_and_variances(sums, recipe), rounding)
         if not n_merged:
             return False
         found = f"Only {self.n_cluster - n_merged} of the {self.n_cluster} centres are distinct"
@@ -156,6 +156,10 @@ class CMeans(BaseFuzzyClustering):
         else:
             _warn(f"{found}; {self._why_centres_merge()}")
         return True
+
+    def _places_and_variances(self, sums: Sums, recipe: Recipe) -> tuple[np.ndarray, np.ndarray]:
+        """Clusters have merged if their places differ by under 1% of their RMS radius."""
+        return sums.centres, sums.variances
 
     def _why_centres_merge(self) -> str:
         return (

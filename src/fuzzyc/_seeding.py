@@ -28,14 +28,21 @@ def summarise(source: Source, facts: Survey, size: int, rng: np.random.Generator
 
 
 def spread_rows(
-    points: Rows, recipe: Recipe, n_clusters: int, rng: np.random.Generator, cap: float = math.inf
+    points: Rows,
+    recipe: Recipe,
+    n_clusters: int,
+    rng: np.random.Generator,
+    cap: float = math.inf,
+    n_candidates: int | None = None,
 ) -> np.ndarray:
     """Greedy k-means++. Squared distances count up to `cap`, which keeps seeds off outliers."""
     spreader = Spreader(points.n_rows, points.weights, cap)
     seeds = np.empty((n_clusters, points.n_features))
-    uniforms = rng.random((n_clusters, 2 + int(2 * math.log(n_clusters))))
+    uniforms = rng.random((n_clusters, n_candidates or 2 + int(2 * math.log(n_clusters))))
     for cluster in range(n_clusters):
-        picked = points.pick(spreader.draw(uniforms[cluster] if cluster else uniforms[0, :1]))
+        # Under a cap the first seed must compete too, or it could be an outlier.
+        contested = cluster > 0 or cap < math.inf
+        picked = points.pick(spreader.draw(uniforms[cluster] if contested else uniforms[0, :1]))
         candidates = recipe.enter(picked.toarray() if points.is_sparse else picked)
         seeds[cluster] = candidates[spreader.keep_best(distances(points, recipe, candidates))]
     return seeds
