@@ -131,11 +131,15 @@ class BaseFuzzyClustering(ClusterMixin, TransformerMixin, Estimator):
     def _adopt(self, source: Source, facts: Survey, recipe: Recipe, centres: np.ndarray) -> Sums:
         """Keep a model, after one pass for its labels, widths and objective."""
         self.cluster_centers_ = recipe.leave(centres).astype(source.result_dtype, copy=False)
+        sums = self._label(source, recipe)
+        self._recipe = recipe._asdict()
+        self._adopt_widths(sums.variances, recipe, facts)
+        return sums
+
+    def _label(self, source: Source, recipe: Recipe) -> Sums:
         centres = recipe.enter(self.cluster_centers_)
         sums, self.labels_ = _sweep.gather_with_labels(source, recipe, centres, SQUARES | UNRAISED)
         self.objective_ = self._objective(sums.objective, recipe)
-        self._recipe = recipe._asdict()
-        self._adopt_widths(sums.variances, recipe, facts)
         return sums
 
     def _adopt_widths(self, variances: np.ndarray, recipe: Recipe, facts: Survey) -> None:

@@ -89,6 +89,11 @@ class CMeans(BaseFuzzyClustering):
             raise ValueError("Give either an array as init or initial_centers, not both.")
 
     def _fit(self, source: Source, facts: Survey) -> None:
+        self._warn_of_faults(self._fit_best_start(source, facts, self.random_state, 1))
+
+    def _fit_best_start(
+        self, source: Source, facts: Survey, random_state: Any, n_rounds: int
+    ) -> Sums:
         if self.n_cluster > facts.n_samples:
             raise ValueError(
                 f"n_cluster={self.n_cluster} exceeds the number of rows, "
@@ -98,17 +103,25 @@ class CMeans(BaseFuzzyClustering):
         recipe = self._first_recipe(source, facts, self._working_dtype(source))
         recipe = recipe._replace(fuzzy_index=self.fuzzy_index_)
         if (start := self._given_start(source, facts, recipe)) is not None:
-            recipe, solution, attributes = self._run(source, facts, recipe, start)
-        else:
-            starts = self._starts(source, facts, recipe, as_generator(self.random_state))
-            runs = (self._run(source, facts, recipe, start) for start in starts)
-            recipe, solution, attributes = min(runs, key=lambda run: run.solution.history[-1])
+            return self._adopt_run(source, facts, self._run(source, facts, recipe, start))
+        rng = as_generator(random_state)
+        runs = (
+            self._run(source, facts, recipe, start)
+            for _ in range(n_rounds)
+            for start in self._starts(source, facts, recipe, rng)
+        )
+        return self._adopt_run(source, facts, min(runs, key=lambda run: run.solution.history[-1]))
 
+    def _adopt_run(self, source: Source, facts: Survey, run: Run) -> Sums:
+        recipe, solution, attributes = run
         vars(self).update(attributes)
-        sums = self._adopt(source, facts, recipe, solution.state)
         self.objective_history_ = np.array([self._objective(J, recipe) for J in solution.history])
         self.n_iter_, self.converged_ = len(solution.history), solution.converged
-        if not self._warn_if_merged(sums, recipe) and self.error > 0 and not self.converged_:
+        return self._adopt(source, facts, recipe, solution.state)
+
+    def _warn_of_faults(self, sums: Sums) -> None:
+        merged = self._warn_if_merged(sums, Recipe(**self._recipe))
+        if not merged and self.error > 0 and not self.converged_:
             _warn(f"No convergence in tol_iter={self.tol_iter} passes: raise tol_iter or error.")
 
     def _resolve_fuzzy_index(self, n_samples: float, n_features: int) -> float:
@@ -169,4 +182,4 @@ class CMeans(BaseFuzzyClustering):
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, ConvergenceWarning, stacklevel=5)
+    warnings.warn(message, ConvergenceWarning, stacklevel=6)

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ._cmeans import CMeans
 from ._metrics import check_domain, metric_recipe
 from ._recipe import Recipe
 from ._rows import Source
+from ._stream import StreamingCMeans
 from ._survey import Survey
 
 
-class FuzzyCMeans(CMeans):
+class FuzzyCMeans(StreamingCMeans):
     """Fuzzy c-means, which minimises ``sum_i sum_r u_ir^m d(x_i, v_r)^2``.
 
     Parameters

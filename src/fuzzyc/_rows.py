@@ -119,6 +119,9 @@ class Rows(Source):
     def _cumulative_weight(self) -> np.ndarray:
         return np.cumsum(self.weights)  # type: ignore[arg-type]
 
+    def all_weights(self) -> np.ndarray:
+        return np.ones(self.n_rows) if self.weights is None else self.weights
+
     def part(self, span: slice) -> "Rows":
         """A slab as rows of its own, for a task that is already on one thread."""
         weights = None if self.weights is None else self.weights[span]
@@ -180,8 +183,17 @@ def _is_readable(array: np.ndarray) -> bool:
     return array.dtype in _KERNEL_TYPES and array.flags.aligned
 
 
-def stack(parts: list[Any]) -> Any:
-    return sparse.vstack(parts, "csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
+def weighted_parts(source: Source) -> list[tuple[Any, np.ndarray]]:
+    """All rows with their weights, for a source known to be small."""
+    return source.reduce(lambda rows: [(rows.X, rows.all_weights())])
+
+
+def join(parts: list[tuple[Any, np.ndarray]]) -> Rows:
+    """Copy (rows, weights) pairs into one; sparse if any is."""
+    blocks, weights = zip(*parts, strict=True)
+    if any(map(sparse.issparse, blocks)):
+        return Rows(sparse.vstack([*map(sparse.csr_array, blocks)], "csr"), np.concatenate(weights))
+    return Rows(np.concatenate(blocks), np.concatenate(weights))
 
 
 _KERNEL_TYPES = frozenset(map(np.dtype, ["f8", "f4", "?", "u1", "u2", "i8"]))

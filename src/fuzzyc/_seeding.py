@@ -8,7 +8,7 @@ import numpy as np
 from ._kernels.steps import Spreader
 from ._metrics import BOOLEAN
 from ._recipe import MEANS, Recipe
-from ._rows import Rows, Source, stack
+from ._rows import Rows, Source, join, weighted_parts
 from ._survey import Survey
 from ._sweep import distances, gather, nearest
 
@@ -22,7 +22,7 @@ def summarise(source: Source, facts: Survey, size: int, rng: np.random.Generator
     if facts.n_samples <= 2 * size:
         if isinstance(source, Rows):
             return source
-        return _joined(source.reduce(lambda rows: [(rows.X, _weights_of(rows))]))
+        return join(weighted_parts(source))
     stratum = source.total_weight / size
     return Rows(source.take((np.arange(size) + rng.random(size)) * stratum), np.full(size, stratum))
 
@@ -81,25 +81,17 @@ def _sample_by_cost(
 
     def draw(slab: Rows) -> list[tuple[Any, np.ndarray]]:
         rate = size / 2 * (1 / total_weight + nearest(slab, recipe, seeds) / cost)
-        weights = _weights_of(slab)
+        weights = slab.all_weights()
         chance = np.minimum(weights * rate, 1)
         # Each row's uniform number depends on its position alone, not on slabs or chunks.
         stream = np.random.Generator(np.random.PCG64(key).advance(slab.first_row))
         picks = np.flatnonzero(stream.random(slab.n_rows) < chance)
         return [(slab.X[picks], weights[picks] / chance[picks])]
 
-    return _joined(
+    return join(
         source.reduce(
             lambda rows: rows.over_slabs(
                 lambda span: draw(rows.part(span)), len(seeds), compressed=rows.is_sparse
             )
         )
     )
-
-
-def _weights_of(rows: Rows) -> np.ndarray:
-    return np.ones(rows.n_rows) if rows.weights is None else rows.weights
-
-
-def _joined(parts: list[tuple[Any, np.ndarray]]) -> Rows:
-    return Rows(stack([X for X, _ in parts]), np.concatenate([weights for _, weights in parts]))

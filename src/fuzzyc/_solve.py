@@ -14,6 +14,8 @@ class Solution(NamedTuple):
     # After each pass, the objective of the best point so far.
     history: list[float]
     converged: bool
+    # The weight behind each row of the state.
+    mass: np.ndarray
 
 
 def solve(
@@ -52,7 +54,7 @@ def solve(
                     state = plain
             else:
                 history.append(objective)
-                plain, n_rejected = updated, 0
+                plain, plain_mass, n_rejected = updated, mass, 0
                 converged = tolerance > 0 and largest_movement(state, plain, rounding) <= tolerance
                 state = plain if accelerator is None else accelerator.propose(state, plain, mass)
             if progress is not None:
@@ -61,4 +63,4 @@ def solve(
     finally:
         if progress is not None:
             progress.close()
-    return Solution(plain, history, converged)
+    return Solution(plain, history, converged, plain_mass.copy())

@@ -42,6 +42,11 @@ class Survey(NamedTuple):
         scale.fill(1 / unit)
         return Recipe(origin.astype(dtype), scale, unit)
 
+    def joined(self, later: "Survey") -> "Survey":
+        """With the bounds and the count of further rows."""
+        low, high = np.minimum(self.low, later.low), np.maximum(self.high, later.high)
+        return self._replace(low=low, high=high, n_samples=self.n_samples + later.n_samples)
+
     def radius(self, recipe: Recipe) -> float:
         """The RMS spread of the rows in a recipe's frame, without that of outliers."""
         spread = self.spread * recipe.scale
