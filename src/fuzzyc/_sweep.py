@@ -100,12 +100,13 @@ class _Slabs:
 
     def __init__(self, rows: Rows, recipe: Recipe, centres: np.ndarray, collect: int) -> None:
         self.rows, self.recipe, self.centres = rows, recipe, centres
-        # Sparse rows stay sparse unless the frame would move their zeros.
+        # Sparse rows stay sparse unless the frame moves their zeros or scales features unequally.
         self.compressed = (
             rows.is_sparse
             and recipe.origin.itemsize == 8
             and recipe.metric in SPARSE_METRICS
             and not recipe.origin.any()
+            and recipe.scale.min() == recipe.scale.max()
         )
         self.kernel = _kernels.build_for(recipe.origin).Pass(
             recipe, centres, collect, self.compressed
