@@ -4,10 +4,10 @@ import math
 from typing import Any
 
 import numpy as np
-from sklearn.utils import assert_all_finite, check_array
+from sklearn.utils import assert_all_finite
 
 from . import _kernels
-from ._inputs import check_choice
+from ._inputs import as_matrix, check_choice
 from ._recipe import SQUARES, Recipe
 from ._rows import Rows, readable
 from ._survey import survey
@@ -66,8 +66,8 @@ def x2xp(X: Any, U: Any, order: int = 1) -> np.ndarray:
     array([[0.25, 0.5 , 0.75, 0.75, 1.5 , 2.25]])
     """
     check_choice("order", order, (0, 1))
-    X = check_array(X, ensure_all_finite=order == 0, input_name="X")
-    U = check_array(U, ensure_all_finite=order == 0, input_name="U")
+    X = as_matrix("X", X, ensure_all_finite=order == 0)
+    U = as_matrix("U", U, ensure_all_finite=order == 0)
     if len(U) != len(X):
         raise ValueError(f"U must have shape (N, R) with N = {len(X)}, not {U.shape}: transposed?")
     return U if order == 0 else _expand(Rows(X), U.shape[1], U.__getitem__)
@@ -94,9 +94,9 @@ def compute_variance(X: Any, U: Any, V: Any) -> np.ndarray:
     >>> compute_variance([[0], [4]], [[1, 1]], [[2]])
     array([[2.]])
     """
-    X = check_array(X, ensure_all_finite=False, input_name="X")
-    U = check_array(U, ensure_non_negative=True, input_name="U")
-    V = check_array(V, dtype=np.float64, input_name="V")
+    X = as_matrix("X", X, ensure_all_finite=False)
+    U = as_matrix("U", U, ensure_non_negative=True)
+    V = as_matrix("V", V, dtype=np.float64)
     if V.shape[1] != X.shape[1]:
         raise ValueError(f"V has {V.shape[1]} features, but X has {X.shape[1]}.")
     if U.shape != (len(V), len(X)):

@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_array
 
 from ._base import BaseFuzzyClustering
-from ._inputs import as_generator, check_choice, check_integer, check_number
+from ._inputs import as_generator, as_matrix, check_choice, check_integer, check_number
 from ._kernels.steps import count_merged
 from ._metrics import descends
 from ._recipe import MEANS, Recipe, Sums
@@ -83,7 +82,7 @@ class CMeans(BaseFuzzyClustering):
         check_integer("tol_iter", self.tol_iter, 1)
         check_number("error", self.error, 0, inclusive=True)
         check_integer("n_init", self.n_init, 1)
-        if isinstance(self.init, str):
+        if isinstance(self.init, str) or not hasattr(self.init, "__len__"):
             check_choice("init", self.init, ("random",))
         elif self.initial_centers is not None:
             raise ValueError("Give either an array as init or initial_centers, not both.")
@@ -135,7 +134,7 @@ class CMeans(BaseFuzzyClustering):
         bits = self.fuzzy_index_ * math.log2(self.n_cluster)
         if bits > 900:
             raise ValueError(
-                f"fuzzy_index={self.fuzzy_index_} is too large: n_cluster ** -fuzzy_index underflows."
+                f"fuzzy_index={self.fuzzy_index_} is too large: n_cluster ** -m underflows."
             )
         coarse = bits > 60 or source.is_sparse
         return np.float64 if coarse else source.result_dtype
@@ -143,13 +142,13 @@ class CMeans(BaseFuzzyClustering):
     def _given_start(self, source: Source, facts: Survey, recipe: Recipe) -> np.ndarray | None:
         shape = (self.n_cluster, source.n_features)
         if self.initial_centers is not None:
-            centres = check_array(self.initial_centers, input_name="initial_centers")
+            centres = as_matrix("initial_centers", self.initial_centers)
             if centres.shape != shape:
                 raise ValueError(f"initial_centers must have shape {shape}, not {centres.shape}.")
             return recipe.enter(centres)
         if isinstance(self.init, str):
             return None
-        U = check_array(self.init, dtype=np.float64, ensure_non_negative=True, input_name="init")
+        U = as_matrix("init", self.init, dtype=np.float64, ensure_non_negative=True)
         if U.shape != (expected := (self.n_cluster, source.n_rows)):
             raise ValueError(f"init must have shape (R, N) = {expected}, not {U.shape}.")
         if not (U.any(axis=0).all() and U.any(axis=1).all()):

@@ -41,6 +41,15 @@ def as_source(
     return Rows(X, as_weights(sample_weight, X.shape[0]), n_threads)
 
 
+def as_matrix(name: str, values: Any, **checks: Any) -> np.ndarray:
+    """`check_array`, which alone would pass a list that holds None or Decimal as objects."""
+    return check_array(
+        np.asarray(values) if isinstance(values, list | tuple) else values,
+        input_name=name,
+        **checks,
+    )
+
+
 def as_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
     if sample_weight is None:
         return None
@@ -63,7 +72,12 @@ def as_generator(random_state: Any) -> np.random.Generator:
     """None gives fresh entropy: the global NumPy generator is never touched."""
     if isinstance(random_state, np.random.RandomState):
         random_state = random_state.randint(2**31 - 1, size=4)
-    return np.random.default_rng(random_state)
+    try:
+        return np.random.default_rng(random_state)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"random_state must be a seed, a generator or None; got {random_state!r}."
+        ) from error
 
 
 def check_integer(name: str, value: Any, least: int) -> None:

@@ -1,7 +1,8 @@
 """Turn `dist` and `dist_params` into a recipe, and hold data to each metric's domain."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,8 @@ def metric_recipe(
     dtype: type[np.floating],
 ) -> Recipe:
     """Choose the frame and the kernel for a metric, learning its scale from the rows."""
+    if not isinstance(params, Mapping | None):
+        raise ValueError(f"dist_params must be a dict or None; got {params!r}.")
     params = dict(params or {})
     if source.is_sparse and dist not in SPARSE_METRICS:
         raise ValueError(
@@ -71,7 +74,7 @@ def metric_recipe(
         return _standardised_recipe(dist, params.get(_KEYWORD[dist]), source, facts, dtype)
     if dist == "minkowski":
         p = params.get("p", 2)
-        if not p > 0:
+        if not (isinstance(p, Real) and float(p) > 0):
             raise ValueError(f"p in dist_params must be positive; got {p!r}.")
         if p not in _NORMS:
             return facts.frame(np.float64)._replace(metric="given", external=(dist, params))
@@ -108,7 +111,7 @@ def _callable_recipe(
 ) -> Recipe:
     # The callable sees the user's own numbers. Only its results are scaled, by a typical one.
     probes = source.take(np.linspace(0, source.total_weight, 6)).astype(np.float64)
-    values = cdist(probes[:3], probes[3:], dist, **params)
+    values = np.abs(cdist(probes[:3], probes[3:], dist, **params))
     values = values[np.isfinite(values) & (values > 0)]
     return facts.frame(np.float64, centred=False)._replace(
         metric="given", external=(dist, params), unit=float(values.min()) if values.size else 1.0
