@@ -1,14 +1,13 @@
 """The fit that the c-means family shares: a given number of clusters and a fuzzy index."""
 
 import math
-import warnings
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from ._base import BaseFuzzyClustering
+from ._estimator import warn
 from ._inputs import as_generator, as_matrix, check_choice, check_integer, check_number
 from ._kernels.steps import count_merged
 from ._metrics import descends
@@ -121,7 +120,7 @@ class CMeans(BaseFuzzyClustering):
     def _warn_of_faults(self, sums: Sums) -> None:
         merged = self._warn_if_merged(sums, Recipe(**self._recipe))
         if not merged and self.error > 0 and not self.converged_:
-            _warn(f"No convergence in tol_iter={self.tol_iter} passes: raise tol_iter or error.")
+            warn(f"No convergence in tol_iter={self.tol_iter} passes: raise tol_iter or error.")
 
     def _resolve_fuzzy_index(self, n_samples: float, n_features: int) -> float:
         if not isinstance(self.fuzzy_index, str):
@@ -164,9 +163,9 @@ class CMeans(BaseFuzzyClustering):
             return False
         found = f"Only {self.n_cluster - n_merged} of the {self.n_cluster} centres are distinct"
         if not n_wide:
-            _warn(f"{found}, because X has fewer distinct rows than clusters: lower n_cluster.")
+            warn(f"{found}, because X has fewer distinct rows than clusters: lower n_cluster.")
         else:
-            _warn(f"{found}; {self._why_centres_merge()}")
+            warn(f"{found}; {self._why_centres_merge()}")
         return True
 
     def _places_and_variances(self, sums: Sums, recipe: Recipe) -> tuple[np.ndarray, np.ndarray]:
@@ -178,7 +177,3 @@ class CMeans(BaseFuzzyClustering):
             f"the others merged, because fuzzy_index={self.fuzzy_index_:.4g} is too fuzzy for "
             "this data: lower it towards 1, or lower n_cluster."
         )
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, ConvergenceWarning, stacklevel=6)

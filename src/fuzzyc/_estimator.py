@@ -1,10 +1,13 @@
 """What every fuzzyc estimator promises: all-or-nothing fits and versioned pickles."""
 
+import inspect
+import warnings
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar, cast
 
 from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -24,6 +27,14 @@ def all_or_nothing(method: Method) -> Method:
             raise
 
     return cast(Method, guarded)
+
+
+def warn(message: str) -> None:
+    """Issue a ConvergenceWarning at the line that called into this package."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "fuzzyc":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, ConvergenceWarning, stacklevel=level)
 
 
 class Estimator(BaseEstimator):
