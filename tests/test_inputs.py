@@ -284,8 +284,9 @@ def test_fewer_distinct_rows_than_clusters(make_cmeans, X, n_distinct):
 
 def test_merged_centres_are_reported():
     X = load_digits().data
-    with pytest.warns(ConvergenceWarning, match="merged.*fuzzy_index=2.*lower it"):
+    with pytest.warns(ConvergenceWarning, match="merged.*fuzzy_index=2.*lower it") as caught:
         model = FuzzyCMeans(10, 2, random_state=0).fit(X)
+    assert caught[0].filename == __file__
     assert np.isfinite(model.transform(X)).all()
 
 
