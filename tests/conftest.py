@@ -10,6 +10,9 @@ from fuzzyc import _kernels
 
 CLUSTERERS = [
     Factory(fuzzyc.FuzzyCMeans),
+    Factory(fuzzyc.GustafsonKessel),
+    Factory(fuzzyc.NoiseCMeans, sums_to_one=False),
+    Factory(fuzzyc.PossibilisticCMeans, sums_to_one=False),
 ]
 
 

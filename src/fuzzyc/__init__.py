@@ -4,6 +4,9 @@ from ._antecedent import compute_variance, x2xp
 from ._base import BaseFuzzyClustering
 from ._config import show_config
 from ._fcm import FuzzyCMeans
+from ._gustafson_kessel import GustafsonKessel
+from ._noise import NoiseCMeans
+from ._possibilistic import PossibilisticCMeans
 from ._rlfcm import RLFCM
 
 __version__ = "0.1.0"
@@ -12,6 +15,9 @@ __all__ = [
     "RLFCM",
     "BaseFuzzyClustering",
     "FuzzyCMeans",
+    "GustafsonKessel",
+    "NoiseCMeans",
+    "PossibilisticCMeans",
     "compute_variance",
     "show_config",
     "x2xp",

@@ -112,7 +112,7 @@ class CMeans(BaseFuzzyClustering):
 
     def _adopt_run(self, source: Source, facts: Survey, run: Run) -> Sums:
         recipe, solution, attributes = run
-        vars(self).update(attributes)
+        self.__dict__.update(attributes)
         self.objective_history_ = np.array([self._objective(J, recipe) for J in solution.history])
         self.n_iter_, self.converged_ = len(solution.history), solution.converged
         return self._adopt(source, facts, recipe, solution.state)

@@ -1,0 +1,106 @@
+"""A first fit that outliers cannot drag: hard c-means with a noise class, on a bounded summary."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from ._cmeans import CMeans
+from ._recipe import MEANS, Recipe
+from ._rows import Rows, Source
+from ._seeding import spread_rows, summarise, summary_size
+from ._survey import Survey
+from ._sweep import distances, gather
+
+# The noise distance over the RMS distance of the rows within it: the three-sigma rule.
+NOISE_RATIO = 3.0
+
+# Rows drawn for each seed. Most draws land on noise once few clusters are left uncovered.
+_N_CANDIDATES = 32
+_SEEDINGS_PER_START = 3
+_MOST_STEPS = 30
+
+
+class RobustCMeans(CMeans):
+    """C-means that starts from the first fit."""
+
+    def _given_noise(self, recipe: Recipe) -> float | None:
+        """The squared noise distance in the frame, unless it is to be learned."""
+        return None
+
+    def _starts(
+        self, source: Source, facts: Survey, recipe: Recipe, rng: np.random.Generator
+    ) -> Iterable[np.ndarray]:
+        # Starts compete here, under one noise distance. Whole runs would each learn their own
+        # scales, and the objective would favour the smallest scales, not the best centres.
+        points = summarise(source, facts, summary_size(self.n_cluster), rng)
+        fit = _FirstFit(points, facts, recipe, self._given_noise(recipe))
+        return [fit.search(self.n_cluster, _SEEDINGS_PER_START * self.n_init, rng)]
+
+    def _first_fit(
+        self, source: Source, facts: Survey, recipe: Recipe, centres: np.ndarray
+    ) -> tuple[np.ndarray, float]:
+        """Return the centres and squared noise distance that a start settles to."""
+        # A fixed sample, so that a given start needs no random_state to be repeatable.
+        points = summarise(source, facts, summary_size(self.n_cluster), np.random.default_rng(0))
+        return _FirstFit(points, facts, recipe).settle(centres)
+
+
+class _FirstFit:
+    """Minimises ``sum_i min(noise, min_r d_ir^2)``, and learns the noise unless it is given."""
+
+    def __init__(
+        self, points: Rows, facts: Survey, recipe: Recipe, noise: float | None = None
+    ) -> None:
+        self.points, self.given_noise = points, noise
+        self.recipe = recipe._replace(membership="hard")
+        self.weights = np.ones(points.n_rows) if points.weights is None else points.weights
+        self.middle = recipe.enter(facts.median[None])
+        self.least_square = (
+            float(np.finfo(recipe.origin.dtype).eps) * (facts.radius(recipe) or 1.0) ** 2
+        )
+
+    def search(self, n_clusters: int, n_seedings: int, rng: np.random.Generator) -> np.ndarray:
+        """Return the best centres of several seedings."""
+        # From above, starting at the scale of the whole data: from below, wide clusters and small
+        # ones would pass for noise.
+        noise, found, n_steady = self.learn_noise(self.middle), [], 0
+        while n_steady < n_seedings:
+            seeds = spread_rows(self.points, self.recipe, n_clusters, rng, noise, _N_CANDIDATES)
+            centres, settled = self.settle(seeds)
+            found.append(centres)
+            if settled < noise / 2:
+                noise = settled
+            else:
+                n_steady += 1
+        recipe = self.recipe._replace(noise=noise)
+        return min(found, key=lambda centres: gather(self.points, recipe, centres, 0).objective)
+
+    def settle(self, centres: np.ndarray) -> tuple[np.ndarray, float]:
+        """Alternate between the noise distance and the means of the rows within it."""
+        for _ in range(_MOST_STEPS):
+            noise = self.learn_noise(centres)
+            means = gather(self.points, self.recipe._replace(noise=noise), centres, MEANS).means
+            movement, centres = np.square(means - centres).sum(axis=1).max(), means
+            if movement <= 1e-4 * noise:
+                break
+        return centres, self.learn_noise(centres)
+
+    def learn_noise(self, centres: np.ndarray) -> float:
+        """Sigma clipping of the distances to the nearest centre, upwards from their median."""
+        if self.given_noise is not None:
+            return self.given_noise
+        squares = distances(self.points, self.recipe, centres)
+        nearest, present = squares.min(axis=0), self.weights > 0
+        # A centre can sit on a row and all its copies, which says nothing about spread.
+        closest = squares.min(axis=1, where=present, initial=math.inf)
+        informative = present & ~np.isin(nearest, closest)
+        if not informative.any():
+            return NOISE_RATIO**2 * max(float(nearest[present].max()), self.least_square)
+        order = np.flatnonzero(informative)[np.argsort(nearest[informative])]
+        nearest, weights = nearest[order], self.weights[order] / self.weights[order].max()
+        within = np.cumsum(weights)
+        median = np.searchsorted(within, within[-1] / 2)
+        limits = NOISE_RATIO**2 * np.cumsum(weights * nearest)[median:] / within[median:]
+        excludes_next = limits < np.append(nearest[median + 1 :], math.inf)
+        return float(limits[excludes_next.argmax()])
