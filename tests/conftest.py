@@ -13,6 +13,7 @@ CLUSTERERS = [
     Factory(fuzzyc.GustafsonKessel),
     Factory(fuzzyc.NoiseCMeans, sums_to_one=False),
     Factory(fuzzyc.PossibilisticCMeans, sums_to_one=False),
+    Factory(fuzzyc.RLFCM),
 ]
 
 

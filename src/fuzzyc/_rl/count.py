@@ -8,7 +8,6 @@ peaks there and each neighbouring pair looks like two humps rather than one.
 import math
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from .._kernels.valley import project, valley_score
 from .._rows import Rows
@@ -25,7 +24,6 @@ _CERTAIN = 4.0
 _NEXT_RUNG = 1.35
 # The pooled z-score of the pairs at which data without a certain valley is more than one cloud.
 _STRUCTURE = 2.6
-_MOST_BACKGROUND = 0.1
 
 
 def choose(sample: Sample, rows: Rows, path: list[Partition]) -> Partition:
@@ -51,14 +49,6 @@ def choose(sample: Sample, rows: Rows, path: list[Partition]) -> Partition:
         and _has_distinct_humps(sample, rival, structure_known=groups.n_clusters > 1)
     )
     return rival if is_better else groups
-
-
-def is_background(clusters: Partition) -> np.ndarray:
-    """Mark scattered noise: a light cluster so wide that it covers most of the tighter ones."""
-    radii = np.sqrt(clusters.scatter / clusters.mass)
-    covers = np.maximum(cdist(clusters.centres, clusters.centres), 2 * radii) < radii[:, None]
-    shares = clusters.mass / clusters.mass.sum()
-    return (covers @ shares > 0.5) & (shares < min(_MOST_BACKGROUND, 0.75 * shares.mean()))
 
 
 def _best_by_bic(rows: Rows, path: list[Partition]) -> int:

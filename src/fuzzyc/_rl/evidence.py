@@ -13,6 +13,7 @@ from .sample import Sample
 _HEAVIEST = 0.95
 # Up to this many distinct rows, each repeated at least as often, are clusters in themselves.
 _FEW_ROWS = 10
+_FEW_VALUES = 4
 
 
 def as_observations(sample: Sample, limit: int) -> Sample:
@@ -26,7 +27,7 @@ def as_observations(sample: Sample, limit: int) -> Sample:
     if steps.any():
         # A fixed stream over rows in canonical order: the same offsets for the same data.
         rows = rows + steps * np.random.default_rng(0).uniform(-0.5, 0.5, rows.shape)
-    weights = np.minimum(weights / np.quantile(weights, _HEAVIEST, method="lower"), 1)
+    weights = np.minimum(weights / _cap(weights), 1)
     return Sample(rows, effective_weights(weights))
 
 
@@ -35,10 +36,19 @@ def effective_weights(weights: np.ndarray) -> np.ndarray:
     return weights * (weights.sum() / np.square(weights).sum())
 
 
+def much_repeated(weights: np.ndarray) -> np.ndarray:
+    """Return the rows that far outweigh the rest."""
+    return np.flatnonzero(weights >= _FEW_ROWS * _cap(weights))
+
+
 def is_point_masses(sample: Sample) -> bool:
     """Tell whether the data is a handful of points, each repeated many times."""
     few_and_heavy = len(sample.rows) <= _FEW_ROWS <= sample.weights.min()
     return few_and_heavy and not _is_crowded(sample, _grid_steps(sample.rows))
+
+
+def _cap(weights: np.ndarray) -> float:
+    return float(np.quantile(weights, _HEAVIEST, method="lower"))
 
 
 def _grid_steps(rows: np.ndarray) -> np.ndarray:
@@ -51,12 +61,12 @@ def _grid_steps(rows: np.ndarray) -> np.ndarray:
     steps = np.min(gaps, axis=0, where=positive, initial=np.inf)
     even = 2 * (positive & (gaps < 1.01 * steps)).sum(axis=0) > n_gaps
     steps = np.where(even, steps, 0)
-    # Any two values are evenly spaced. They count as rounded no coarser than the other columns.
-    two_valued = n_gaps == 1
-    if not two_valued.all():
-        steps[two_valued] = np.minimum(steps[two_valued], steps[~two_valued].min())
-    elif len(rows) < 4:
-        steps[:] = 0
+    # A column of very few values may hold categories. It is rounded no coarser than the others.
+    few = n_gaps < _FEW_VALUES
+    if not few.all():
+        steps[few] = np.minimum(steps[few], steps[~few].min())
+    elif len(rows) < 4 and n_gaps.max() < 2:
+        steps[:] = 0  # any two values are evenly spaced
     return steps
 
 

@@ -6,6 +6,7 @@ repeated or weighted has any effect.
 """
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,10 +23,17 @@ _SHELLS = 64
 _GOLDEN = (5**0.5 - 1) / 2  # an offset that sums of equal weights never land on
 
 
-def summarise(source: Source, frame: Recipe, size: int) -> Sample:
-    """Return at most `size` rows, in the user's units, that stand for the source."""
+class Ball(NamedTuple):
+    """A framed (1, D) centre, and a squared radius."""
+
+    centre: np.ndarray
+    reach: float
+
+
+def summarise(source: Source, frame: Recipe, size: int, ball: Ball | None = None) -> Sample:
+    """Return at most `size` rows, in the user's units, for the source or a ball of it."""
     merge = partial(_merged, frame=frame, size=size)
-    parts = source.reduce(partial(_summarise_blocks, frame=frame, size=size), merge)
+    parts = source.reduce(partial(_summarise_blocks, frame=frame, size=size, ball=ball), merge)
     return parts[0] if len(parts) == 1 else _thinned(Rows(*joined(parts)), frame, size)
 
 
@@ -44,13 +52,16 @@ def spread_seeds(rows: Rows, frame: Recipe, count: int) -> np.ndarray:
     return np.concatenate(batches)
 
 
-def _summarise_blocks(rows: Rows, frame: Recipe, size: int) -> list[Sample]:
+def _summarise_blocks(rows: Rows, frame: Recipe, size: int, ball: Ball | None) -> list[Sample]:
     parts: list[Sample] = []
     for start in range(0, rows.n_rows, _BLOCK_ROWS):
         span = slice(start, start + _BLOCK_ROWS)
         weights = None if rows.weights is None else rows.weights[span]
-        if weights is None or weights.any():
-            block = Rows(rows.X[span], weights, rows.n_threads)
+        block = Rows(rows.X[span], weights, rows.n_threads)
+        if ball is not None:
+            inside = nearest(block, frame, ball.centre) <= ball.reach
+            block = Rows(block.X[inside], None if weights is None else weights[inside], 1)
+        if block.total_weight > 0:
             parts = _merged(parts, [_thinned(block, frame, size)], frame, size)
     return parts
 
