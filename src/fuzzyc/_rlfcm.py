@@ -49,6 +49,8 @@ class RLFCM(BaseFuzzyClustering):
     n_clusters_ : int
     weights_ : ndarray of shape (n_clusters_,)
         The mixing proportions.
+    variances_ : ndarray of shape (n_clusters_,)
+        Each cluster's variance per feature in the membership rule.
     history_ : dict of ndarrays of shape (n_iter_,)
         "n_clusters", "r1", "r2", "r3" and "objective" for each iteration. See
         `BaseFuzzyClustering` for the other attributes.
@@ -104,6 +106,8 @@ class RLFCM(BaseFuzzyClustering):
         self._r2 = model.r2
         self._adopt(source, facts, model.recipe, model.centres)
         self.n_clusters_, self.weights_ = len(model.centres), model.proportions
+        assert model.recipe.gain is not None
+        self.variances_ = model.recipe.unit / (2 * model.recipe.gain) * model.recipe.unit
         self.history_ = history.columns()
         self.objective_history_ = self.history_["objective"]
         self.n_iter_, self.converged_ = len(self.objective_history_), model.converged

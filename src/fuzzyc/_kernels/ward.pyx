@@ -5,9 +5,10 @@ from libc.math cimport INFINITY
 
 import numpy as np
 
-# Solid clusters whose centres are more than this many radii apart merge after all others,
-# or Ward's rule would give up a small, distant cluster to keep a large one in slices.
-cdef double APART = 4
+# Solid clusters that lie apart merge after all others, or Ward's rule would give up a small,
+# distant cluster to keep a large one in slices. Apart is a squared distance of this many variances
+# per feature, kept between 2 and 16 squared radii.
+cdef double APART = 40
 cdef double SOLID_ROWS = 5
 cdef double LAST = 1e30
 
@@ -16,7 +17,7 @@ cdef double LAST = 1e30
 cdef class _Clusters:
     cdef double[:, ::1] centres
     cdef double[::1] mass, scatter
-    cdef double pooled
+    cdef double pooled, apart
 
     cdef inline double distance(self, Py_ssize_t a, Py_ssize_t b) noexcept nogil:
         cdef double total = 0, step
@@ -30,7 +31,7 @@ cdef class _Clusters:
         return distance * self.mass[a] * self.mass[b] / (self.mass[a] + self.mass[b])
 
     cdef inline double cost(self, Py_ssize_t a, Py_ssize_t b) noexcept nogil:
-        cdef double distance = self.distance(a, b), reach = distance / (APART * APART)
+        cdef double distance = self.distance(a, b), reach = distance / self.apart
         cdef bint apart = (
             reach > self.pooled
             and min(self.mass[a], self.mass[b]) >= SOLID_ROWS
@@ -55,6 +56,7 @@ def merge_cheapest(centres, mass, scatter, Py_ssize_t count):
     centres, mass = centres.copy(), mass.copy()
     clusters.centres, clusters.mass = centres, mass
     clusters.scatter = scatter.copy()
+    clusters.apart = min(max(APART / centres.shape[1], 2), 16)
     clusters.pooled = scatter.sum() / mass.sum()
     cdef Py_ssize_t n = centres.shape[0], a, b, k, _merge
     cdef double[:, ::1] cost = np.empty((n, n))

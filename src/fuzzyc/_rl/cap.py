@@ -28,4 +28,4 @@ def seems_capped(
     patch = summarise(source, frame, limits.summary_rows, Ball(anchor, reach))
     found = find_components(patch, frame, limits, lambda *line: None)
     expected = len(np.unique(labels(Rows(patch.rows), model.recipe, model.centres)))
-    return len(found.centres) > max(_LEAST_IN_PATCH, max_clusters / _PATCHES, 2 * expected)
+    return len(found.centres) > max(_LEAST_IN_PATCH, limits.seeds / _PATCHES, 2 * expected)

@@ -67,7 +67,8 @@ def _points(sample: Sample) -> Components:
 def _is_background(clusters: Partition) -> np.ndarray:
     """Scattered noise makes a light cluster so wide that it covers most of the tighter ones."""
     radii = np.sqrt(clusters.scatter / clusters.mass)
-    covers = np.maximum(cdist(clusters.centres, clusters.centres), 2 * radii) < radii[:, None]
+    gaps = cdist(clusters.centres, clusters.centres)
+    covers = (gaps < 1.5 * radii[:, None]) & (2 * radii < radii[:, None])
     shares = clusters.mass / clusters.mass.sum()
     return (covers @ shares > 0.5) & (shares < min(_MOST_BACKGROUND, 0.75 * shares.mean()))
 

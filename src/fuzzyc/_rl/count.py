@@ -11,10 +11,11 @@ import numpy as np
 
 from .._kernels.valley import project, valley_score
 from .._rows import Rows
+from .._sweep import labels
 from .criteria import bic, silhouette, variance_ratio
 from .grouping import LEAST_ROWS, Grouping, spanning_pairs
 from .humps import two_hump_gain
-from .sample import Partition, Sample
+from .sample import Partition, Sample, plain_frame
 
 # Valley scores. As the best of many windows, a score averages about _CHANCE on flat ground.
 _CHANCE = 1.5
@@ -24,6 +25,7 @@ _CERTAIN = 4.0
 _NEXT_RUNG = 1.35
 # The pooled z-score of the pairs at which data without a certain valley is more than one cloud.
 _STRUCTURE = 2.6
+_SPECK = 0.05
 
 
 def choose(sample: Sample, rows: Rows, path: list[Partition]) -> Partition:
@@ -45,10 +47,16 @@ def choose(sample: Sample, rows: Rows, path: list[Partition]) -> Partition:
     rival = min(pieces, peak, key=lambda level: level.n_clusters)
     is_better = (
         rival.n_clusters > groups.n_clusters
-        and variance_ratio(rival, total) > variance_ratio(groups, total)
-        and _has_distinct_humps(sample, rival, structure_known=groups.n_clusters > 1)
+        and variance_ratio(rival, total) > variance_ratio(_redrawn(sample, rows, groups), total)
+        and (groups.n_clusters == 1 or not _adds_a_speck(rival, groups))
+        and _has_distinct_humps(sample, rival, groups.n_clusters > 1, agreed=peak is pieces)
     )
     return rival if is_better else groups
+
+
+def _redrawn(sample: Sample, rows: Rows, groups: Partition) -> Partition:
+    """Groups have their pieces' ragged borders, which would count against them."""
+    return Partition.of(sample, labels(rows, plain_frame(rows.n_features), groups.centres))
 
 
 def _best_by_bic(rows: Rows, path: list[Partition]) -> int:
@@ -75,21 +83,35 @@ def _between_valleys(sample: Sample, pieces: Partition) -> Partition:
             top = grouping.join_below(threshold)
             counts.append(top.n_clusters)
         rungs.append(top)
-    candidates = {rung.n_clusters: rung for rung in rungs if rung.n_clusters > 1}
+    candidates = {
+        rung.n_clusters: rung
+        for rung in rungs
+        if rung.n_clusters > 1 and not _adds_a_speck(rung, certain)
+    }
     if len(candidates) == 1:
         return certain
     return max(candidates.values(), key=lambda rung: silhouette(sample, rung))
 
 
-def _has_distinct_humps(sample: Sample, level: Partition, *, structure_known: bool) -> bool:
-    """Splitting known structure further needs less evidence than finding any at all."""
+def _adds_a_speck(finer: Partition, coarser: Partition) -> bool:
+    """Scattered noise clumps by chance, so a very light cluster needs a certain valley."""
+    return finer.mass.min() < min(coarser.mass.min() / 3, _SPECK * finer.mass.sum())
+
+
+def _has_distinct_humps(
+    sample: Sample, level: Partition, structure_known: bool, agreed: bool
+) -> bool:
+    """Splitting known structure further needs less evidence than finding any at all.
+
+    If BIC and the variance ratio `agreed`, many faint valleys together outweigh a missing one.
+    """
     if level.size.min() < LEAST_ROWS:
         return False
     members = level.members()
     pairs = [(members[a], members[b]) for a, b in spanning_pairs(level.centres)]
     lines = [(*project(*sample, first, second), len(first)) for first, second in pairs]
     valleys = np.array([valley_score(*line) for line in lines])
-    if not structure_known and _pooled(valleys - _CHANCE) > _CERTAIN:
+    if agreed and not structure_known and _pooled(valleys - _CHANCE) > _CERTAIN:
         return True
     scores = valleys - _CHANCE
     for pair in np.argsort(valleys):

@@ -74,7 +74,7 @@ class Grouping:
             a, b = b, a
         larger, smaller = self._members[a], self._members[b]
         remote = cost > REMOTE * max(self._scatter[a], self._piece_scatter)
-        if remote and len(smaller) < _STRAY_ROWS:
+        if remote and len(smaller) < min(_STRAY_ROWS, len(self._sample.rows) / 5):
             return np.inf
         if len(smaller) < LEAST_ROWS:
             return 0.0

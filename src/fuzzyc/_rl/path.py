@@ -50,7 +50,7 @@ def _next_count(count: int) -> int:
 
 def _n_refinements(count: int) -> int:
     """The fewer the clusters, the more a merge disturbs and the less a pass costs."""
-    return 0 if count > 30 else 1 if count > 10 else 2 if count > 4 else 9
+    return 0 if count > 80 else 1 if count > 16 else 3 if count > 4 else 9
 
 
 def _compete(rows: Rows, first: Partition, report: Report) -> np.ndarray:
