@@ -39,8 +39,8 @@ def scikit_fuzzy(X, n_clusters, m, n_iterations=100, error=1e-6, seed=0, metric=
 def fuzzy_c_means(X, n_clusters, m, n_iterations=100, error=1e-6, seed=0):
     from fcmeans import FCM
 
-    error = max(error, 1e-9)  # the least that it accepts
-    model = FCM(n_clusters=n_clusters, m=m, max_iter=n_iterations, error=error, random_state=seed)
+    model = FCM(n_clusters=n_clusters, m=m, max_iter=n_iterations, random_state=seed)
+    model.error = error  # its constructor refuses 0
     model.fit(X)
     return model.centers
 

@@ -1,6 +1,6 @@
 """Whole default fits on real data, beside the fuzzy peers at the same m.
 
-    python bench/fit.py [folder of .npz files with X and y]
+python bench/fit.py [folder of .npz files with X and y]
 """
 
 import sys

@@ -47,7 +47,11 @@ cdef inline real exp2(real y) noexcept nogil:
     return result if y > <real>LEAST_EXPONENT else <real>0
 
 
-cdef inline real power(real ratio, real exponent) noexcept nogil:
+cdef inline real log2_of_power(real ratio, real exponent) noexcept nogil:
     # For a ratio in [0, 1] and a positive exponent.
-    cdef real result = exp2(exponent * log2(ratio))
-    return result if ratio >= <real>TINY else <real>0
+    cdef real result = exponent * log2(ratio)
+    return result if ratio >= <real>TINY else <real>LEAST_EXPONENT
+
+
+cdef inline real power(real ratio, real exponent) noexcept nogil:
+    return exp2(log2_of_power(ratio, exponent))

@@ -58,7 +58,8 @@ cdef inline void fuzzy_rule(Model* model, Work* work, bint square, bint raised) 
     cdef Py_ssize_t r, i, n = whole_vectors(work.values.n_rows)
     cdef real exponent = model.exponent, noise = model.noise, m_less_one = model.fuzzy_index - 1
     cdef real* nearest = work.nearest
-    cdef real* total = work.total
+    cdef real* total = work.factor
+    cdef real* logs = work.total
     cdef real* values
     cdef real q, share
     fill(total, n, 0)
@@ -69,16 +70,25 @@ cdef inline void fuzzy_rule(Model* model, Work* work, bint square, bint raised) 
             total[i] = q if square else power(q, exponent)
     for r in range(model.n_clusters):
         values = line_of(&work.values, r)
+        if not square:
+            # Short loops keep more vectors in flight than one long chain of dependent steps.
+            for i in range(n):
+                values[i] = closeness(nearest[i], values[i])
+            for i in range(n):
+                logs[i] = log2_of_power(values[i], exponent)
         for i in range(n):
-            q = closeness(nearest[i], values[i])
-            share = q if square else power(q, exponent)
+            q = closeness(nearest[i], values[i]) if square else values[i]
+            share = q if square else exp2(logs[i])
             total[i] += share
             values[i] = share * q if raised else share
     for i in range(n):
-        share = <real>1 / total[i]
-        q = share if square else power(share, m_less_one)
+        total[i] = <real>1 / total[i]
+    for i in range(0 if square else n):
+        logs[i] = log2(total[i]) * m_less_one
+    for i in range(n):
+        q = total[i] if square else exp2(logs[i])
         work.cost[i] = nearest[i] * q
-        work.factor[i] = share * q if raised else share
+        total[i] = total[i] * q if raised else total[i]
 
 
 cdef inline void possibilistic_rule(

@@ -6,8 +6,9 @@ per instruction set and precision; `real` comes from float32/ or float64/precisi
 
 cimport cython
 cimport numpy as cnp
+from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
 from libc.math cimport INFINITY, M_LN2, M_LOG2E, M_SQRT1_2, fabs, sqrt
-from libc.stdlib cimport free, llabs, malloc
+from libc.stdlib cimport llabs
 from libc.string cimport memcpy, memset
 
 import numpy as np

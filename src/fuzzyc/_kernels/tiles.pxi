@@ -36,7 +36,7 @@ cdef class Arena:
     cdef void* newest
 
     cdef real* take(self, Py_ssize_t count) except NULL:
-        cdef void** block = <void**>malloc(count * sizeof(real) + CACHE_LINE)
+        cdef void** block = <void**>PyMem_RawMalloc(count * sizeof(real) + CACHE_LINE)
         if block == NULL:
             raise MemoryError()
         block[0] = self.newest
@@ -51,7 +51,7 @@ cdef class Arena:
         while self.newest != NULL:
             block = self.newest
             self.newest = (<void**>block)[0]
-            free(block)
+            PyMem_RawFree(block)
 
 
 cdef Matrix as_matrix(cnp.ndarray array) except *:
