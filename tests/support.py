@@ -38,6 +38,13 @@ def blobs(n_rows=300, n_features=4, n_blobs=3, seed=0):
     return centres[truth] + rng.normal(size=(n_rows, n_features)), truth
 
 
+def unaligned(array):
+    """A copy at an odd address."""
+    result = np.zeros(array.nbytes + 1, np.uint8)[1:].view(array.dtype).reshape(array.shape)
+    result[:] = array
+    return result
+
+
 def matching(model, other):
     """For each cluster of `model`, the nearest cluster of `other`."""
     return cdist(model.cluster_centers_, other.cluster_centers_).argmin(axis=1)

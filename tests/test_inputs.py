@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_digits, make_blobs
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
-from support import assert_identical, assert_same_partition, blobs, matching
+from support import assert_identical, assert_same_partition, blobs, matching, unaligned
 
 from fuzzyc import FuzzyCMeans
 
@@ -123,12 +123,6 @@ def test_all_of_many_blobs_are_found(seed):
         5000, n_features=8, centers=25, cluster_std=2, center_box=(-100, 100), random_state=seed
     )
     assert_same_partition(FuzzyCMeans(25, 2, random_state=seed).fit_predict(X), truth)
-
-
-def unaligned(X):
-    result = np.zeros(X.nbytes + 1, np.uint8)[1:].view(X.dtype).reshape(X.shape)
-    result[:] = X
-    return result
 
 
 FORMS = {

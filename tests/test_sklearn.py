@@ -14,7 +14,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
-from support import assert_identical, blobs
+from support import assert_identical, blobs, unaligned
 
 from fuzzyc import BaseFuzzyClustering
 
@@ -77,6 +77,14 @@ def test_a_pickle_gives_the_same_results(make, X):
     assert_identical(loaded, model)
     assert_array_equal(loaded.predict(X), model.predict(X))
     assert_array_equal(loaded.transform(X), model.transform(X))
+
+
+def test_a_model_works_from_network_buffers_at_odd_addresses(make, X):
+    model, buffers = make().fit(X), []
+    stored = pickle.dumps(model, protocol=5, buffer_callback=buffers.append)
+    loaded = pickle.loads(stored, buffers=[unaligned(np.asarray(b.raw())) for b in buffers])
+    assert_array_equal(loaded.transform(X), model.transform(X))
+    assert loaded.score(X, sample_weight=unaligned(np.ones(len(X)))) == model.score(X)
 
 
 def test_a_pickle_names_only_the_public_class(make, X):

@@ -98,6 +98,8 @@ cdef void convert(
 
 
 cdef real* padded_copy(Arena arena, cnp.ndarray array, Py_ssize_t step) except NULL:
+    # An unpickled array can be a view of a network buffer, at any address.
+    array = cnp.PyArray_FROM_OF(array, cnp.NPY_ARRAY_ALIGNED)
     cdef Matrix matrix = as_matrix(array)
     cdef real* copy = arena.zeros(matrix.n_rows * step)
     cdef Py_ssize_t row
