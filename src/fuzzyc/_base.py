@@ -33,6 +33,7 @@ class BaseFuzzyClustering(ClusterMixin, TransformerMixin, Estimator):
         The widths of the rules' Gaussians.
     sigma_scale_ : float
     labels_ : array of shape (N,)
+        After a fit on a Dask array, lazy and left out of pickles.
     objective_ : float
         The objective at `cluster_centers_`.
     objective_history_ : ndarray of shape (n_iter_,)
@@ -106,10 +107,8 @@ class BaseFuzzyClustering(ClusterMixin, TransformerMixin, Estimator):
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
-        if is_dask(state.get("labels_")):
-            # Lazy labels are a recipe for reading the training data, which a model must not carry.
-            state["labels_"] = state["labels_"].compute()
-        return state
+        # Lazy labels hold on to the training data, which may be huge or gone with its cluster.
+        return {name: value for name, value in state.items() if not is_dask(value)}
 
     def _fit(self, source: Source, facts: Survey) -> None:
         """Find the clusters, call `_adopt`, and set objective_history_, n_iter_ and converged_."""
