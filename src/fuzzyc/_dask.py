@@ -5,17 +5,20 @@ from collections.abc import Callable
 from copy import deepcopy
 from functools import cached_property, partial, reduce
 from typing import Any, TypeVar
+from uuid import uuid4
 
+import cloudpickle
 import dask
 import dask.array as da
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.utils.validation import validate_data
 
 from ._inputs import as_weights, is_dask
 from ._rows import Rows, Source
 
 T = TypeVar("T")
-_FAN_IN = 16  # results combined by one task, so that the client receives only the total
+_FAN_IN = 16  # results combined by one task, and the most that the client receives
 
 
 class DaskRows(Source):
@@ -51,24 +54,28 @@ class DaskRows(Source):
             return source
         if not is_dask(sample_weight):
             sample_weight = as_weights(sample_weight, source.n_rows)
-        return cls(source.X, source._aligned(sample_weight))
+        return cls(source.X, source._aligned(sample_weight, "sample_weight"))
 
     @cached_property
     def total_weight(self) -> float:
         return float(self._chunk_weights.sum())
 
     def reduce(self, task: Callable[[Rows], T], combine: Callable[[T, T], T] = operator.add) -> T:
-        results = [self._on_chunk(task, chunk) for chunk in np.flatnonzero(self.X.chunks[0])]
-        fold = dask.delayed(partial(_fold, combine))
-        while len(results) > 1:
+        apply, fold = self._applied(task), _delayed(partial(_fold, combine), "fold")
+        sizes = self.X.chunks[0]
+        results = [apply(*chunk) for chunk, size in zip(self._chunks, sizes, strict=True) if size]
+        while len(results) > _FAN_IN:
             results = [fold(*results[i : i + _FAN_IN]) for i in range(0, len(results), _FAN_IN)]
-        return results[0].compute()
+        if (total := _fold(combine, *dask.compute(*results))) is None:
+            raise ValueError("X has 0 samples: every chunk is empty.")
+        return total
 
     def rowwise(
         self, task: Callable[[Rows], np.ndarray], shape: tuple[int, ...], dtype: Any
     ) -> Any:
         return self.X.map_blocks(
-            partial(_rowwise, task, self.check, shape, dtype),
+            _Parcel(partial(_rowwise, task, self.check, shape, dtype)),
+            name=f"fuzzyc-rows-{uuid4().hex}",
             chunks=(self.X.chunks[0], *((length,) for length in shape)),
             drop_axis=[] if shape else [1],
             meta=np.empty((0,) * (1 + len(shape)), dtype),
@@ -79,27 +86,29 @@ class DaskRows(Source):
         starts = np.cumsum(self._chunk_weights[chunks]) - self._chunk_weights[chunks]
         shares = np.split(positions, np.searchsorted(positions, starts[1:]))
         parts = [
-            self._on_chunk(partial(Rows.take, positions=share - start), chunk)
+            self._applied(partial(Rows.take, positions=share - start))(*self._chunks[chunk])
             for chunk, start, share in zip(chunks, starts, shares, strict=True)
             if len(share)
         ]
         return np.concatenate(dask.compute(*parts))
 
     def beside(self, values: Any) -> "DaskRows":
-        return DaskRows(self.X, self.weights, self._aligned(values), self.check)
+        return DaskRows(self.X, self.weights, self._aligned(values, "y"), self.check)
 
     def checked(self, check: Callable[[Rows], None]) -> "DaskRows":
         return DaskRows(self.X, self.weights, self.companion, check)
 
-    def _aligned(self, values: Any) -> Any:
+    def _aligned(self, values: Any, name: str) -> Any:
+        """`values` in the chunks of X."""
+        in_memory = not is_dask(values)
         values = da.asarray(values, chunks=-1)  # Dask cannot choose chunks for objects
         if np.isnan(values.shape).any():
             values = values.copy().compute_chunk_sizes()
         if values.shape[:1] != (self.n_rows,):
-            raise ValueError(
-                f"X has {self.n_rows} rows, but an array beside it has {values.shape}."
-            )
-        return values.rechunk((self.X.chunks[0], *values.shape[1:]))
+            raise ValueError(f"{name} has shape {values.shape}, but X has {self.n_rows} rows.")
+        values = values.rechunk((self.X.chunks[0], *values.shape[1:]))
+        # Otherwise the client would send these values again with every pass.
+        return values.persist() if in_memory else values
 
     @cached_property
     def _chunk_weights(self) -> np.ndarray:
@@ -118,8 +127,29 @@ class DaskRows(Source):
         first_rows = np.cumsum(np.nan_to_num([0, *sizes[:-1]])).astype(int).tolist()
         return list(zip(*columns, first_rows, strict=True))
 
-    def _on_chunk(self, task: Callable[[Rows], Any], chunk: int) -> Any:
-        return dask.delayed(partial(_apply, task, self.check))(*self._chunks[chunk])
+    def _applied(self, task: Callable[[Rows], Any]) -> Any:
+        return _delayed(partial(_apply, task, self.check), "pass")
+
+
+def _delayed(function: Callable[..., Any], step: str) -> Any:
+    return dask.delayed(_Parcel(function), name=f"fuzzyc-{step}", pure=False)
+
+
+class _Parcel:
+    """A function that is pickled once for all its tasks, and travels as plain bytes.
+
+    Left to Dask, it would be pickled again for each task, and its arrays would arrive unaligned.
+    """
+
+    def __init__(self, function: Callable[..., Any] | None, packed: bytes = b"") -> None:
+        self.function, self.packed = function, packed
+
+    def __call__(self, *args: Any) -> Any:
+        return (self.function or cloudpickle.loads(self.packed))(*args)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        self.packed = self.packed or cloudpickle.dumps(self.function, protocol=4)
+        return _Parcel, (None, self.packed)
 
 
 def _apply(
@@ -130,6 +160,8 @@ def _apply(
     companion: Any = None,
     first_row: int = 0,
 ) -> T | None:
+    if issparse(X):
+        raise ValueError("The chunks of a Dask array must be dense.")
     if len(X) == 0:
         return None
     rows = Rows(np.asarray(X), as_weights(weights, len(X)), 1, companion, first_row)
@@ -137,10 +169,11 @@ def _apply(
 
 
 def _rowwise(task: Any, check: Any, shape: tuple[int, ...], dtype: Any, X: Any) -> Any:
-    return _apply(task, check, X) if len(X) else np.empty((0, *shape), dtype)
+    result = _apply(task, check, X)
+    return np.empty((0, *shape), dtype) if result is None else result
 
 
 def _fold(combine: Callable[[T, T], T], *results: T | None) -> T | None:
-    present = [result for result in results if result is not None]
-    # `combine` may add in place, and a task's inputs must survive in case it is run again.
-    return reduce(combine, present[1:], deepcopy(present[0])) if present else None
+    # Copies are aligned and writable, and leave a task's inputs intact in case it is run again.
+    present = [deepcopy(result) for result in results if result is not None]
+    return reduce(combine, present) if present else None

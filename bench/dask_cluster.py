@@ -1,0 +1,122 @@
+"""Dask on a local cluster: the cost of an iteration, and data larger than the workers' memory.
+
+python bench/dask_cluster.py [speed] [disk]
+"""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import dask
+import dask.array as da
+import numpy as np
+from common import iteration_time, table
+from distributed import Client, LocalCluster, wait
+from joblib import cpu_count
+from sklearn.metrics import adjusted_rand_score
+
+from fuzzyc import RLFCM, FuzzyCMeans
+
+CHUNK_BYTES = 100_000_000
+N_WORKERS = cpu_count()
+CHUNKS_PER_WORKER = 8
+MEMORY_LIMIT = 750_000_000
+
+
+def start_cluster(memory_limit):
+    return LocalCluster(
+        n_workers=N_WORKERS,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # its health page, on any port
+        memory_limit=memory_limit,
+    )
+
+
+def make_chunk(seed, n_features, n_clusters):
+    """Row i belongs to blob i % n_clusters."""
+    centres = np.random.default_rng(0).uniform(-10, 10, (n_clusters, n_features))
+    X = np.random.default_rng([1, seed]).standard_normal((chunk_rows(n_features), n_features))
+    for blob, centre in enumerate(centres):
+        X[blob::n_clusters] += centre
+    return X
+
+
+def chunk_rows(n_features):
+    return CHUNK_BYTES // (8 * n_features)
+
+
+def stacked(chunks, n_features):
+    shape = (chunk_rows(n_features), n_features)
+    return da.concatenate([da.from_delayed(chunk, shape, float) for chunk in chunks])
+
+
+def seconds_per_iteration(X, start):
+    def fit(n_passes):
+        FuzzyCMeans(
+            len(start), 2, tol_iter=n_passes, error=0, initial_centers=start, n_threads=N_WORKERS
+        ).fit(X)
+
+    return iteration_time(fit, 1, 9)
+
+
+def speed():
+    rows = []
+    seeds = range(CHUNKS_PER_WORKER * N_WORKERS)
+    with start_cluster(None) as cluster, Client(cluster) as client:
+        for shape in [(3, 8), (16, 10), (64, 32)]:
+            X = stacked([dask.delayed(make_chunk)(seed, *shape) for seed in seeds], shape[0])
+            wait(X := client.persist(X))
+            in_memory = X.compute()
+            start = in_memory[: shape[1]]
+            local, remote = (seconds_per_iteration(data, start) for data in (in_memory, X))
+            rows.append([len(X), *shape, 1e3 * local, 1e3 * remote, remote / local])
+    print(f"{len(seeds)} persisted chunks of 100 MB; {N_WORKERS} workers, or as many threads\n")
+    print(table(["N", "D", "R", "in memory, ms", "Dask, ms", "ratio"], rows))
+
+
+def peak_memory():
+    """This process's largest resident size, in bytes."""
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
+        1 if sys.platform == "darwin" else 1024
+    )
+
+
+def disk(n_features=16, n_clusters=10):
+    rows = []
+    n_chunks = 2 * N_WORKERS * MEMORY_LIMIT // CHUNK_BYTES
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        start_cluster(MEMORY_LIMIT) as cluster,
+        Client(cluster) as client,
+    ):
+        paths = [Path(folder, f"{seed}.npy") for seed in range(n_chunks)]
+        dask.compute(
+            dask.delayed(np.save)(path, dask.delayed(make_chunk)(seed, n_features, n_clusters))
+            for seed, path in enumerate(paths)
+        )
+        X = stacked([dask.delayed(np.load)(path) for path in paths], n_features)
+        workers = set(client.run(peak_memory))
+        for model in (FuzzyCMeans(n_clusters, random_state=0), RLFCM()):
+            start = time.perf_counter()
+            model.fit(X)
+            seconds = time.perf_counter() - start
+            labels = model.labels_[:100_000].compute()
+            agreement = adjusted_rand_score(np.arange(len(labels)) % n_clusters, labels)
+            peaks = client.run(peak_memory)
+            name, n_restarted = type(model).__name__, len(workers - set(peaks))
+            rows.append([name, seconds, agreement, max(peaks.values()) / 1e6, n_restarted])
+    print(f"{X.shape[0]:,} x {n_features} on disk, {X.nbytes / 1e9:.1f} GB;", end=" ")
+    print(f"{N_WORKERS} workers of {MEMORY_LIMIT / 1e6:.0f} MB each\n")
+    print(table(["model", "fit, s", "ARI", "largest worker, MB", "workers restarted"], rows))
+
+
+if __name__ == "__main__":
+    parts = {"speed": speed, "disk": disk}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
+        print()
