@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -29,7 +28,7 @@ _COUNT_RATIOS = {
     "sokalsneath": ((0, 2, 0), (1, 2, 0)),
     "yule": ((0, 0, 0), (0, 0, 0)),  # no such ratio: it has a kernel of its own
 }
-_NORMS = {1: "cityblock", 2: "euclidean", math.inf: "chebyshev"}
+_NORMS: dict[Any, str] = {1: "cityblock", 2: "euclidean", math.inf: "chebyshev"}
 # These change when the data is shifted, and do not when it is scaled.
 _UNITLESS = ("braycurtis", "canberra", "correlation", "cosine", "jensenshannon")
 _KEYWORD = {"mahalanobis": "VI", "minkowski": "p", "seuclidean": "V"}
@@ -74,7 +73,7 @@ def metric_recipe(
         return _standardised_recipe(dist, params.get(_KEYWORD[dist]), source, facts, dtype)
     if dist == "minkowski":
         p = params.get("p", 2)
-        if not (isinstance(p, Real) and float(p) > 0):
+        if not isinstance(p, float | int | np.number) or not p > 0:
             raise ValueError(f"p in dist_params must be positive; got {p!r}.")
         if p not in _NORMS:
             return facts.frame(np.float64)._replace(metric="given", external=(dist, params))
