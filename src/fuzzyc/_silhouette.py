@@ -1,0 +1,71 @@
+"""Each row's silhouette width, from tiles of distances that stay in cache."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from sklearn.utils import gen_batches
+
+from ._recipe import Recipe
+from ._rows import Rows
+from ._sweep import distances
+from ._threads import default_threads
+
+_BLOCK_ROWS = 128
+_TILE_ROWS = 1024
+_BLOCKS_AT_ONCE = 32
+
+
+def silhouette_widths(X: np.ndarray, labels: np.ndarray, frame: Recipe) -> np.ndarray:
+    """(b - a) / max(a, b), as `sklearn.metrics.silhouette_samples`, which is several times slower.
+
+    A row alone in its cluster has width 0, and so has every row if there is one cluster.
+    """
+    _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    if len(sizes) == 1:
+        return np.zeros(len(X))
+    order = np.argsort(labels, kind="stable")
+    sums = np.empty((len(X), len(sizes)))
+    sums[order] = _distance_sums(X[order], sizes, frame).T
+    own = np.arange(len(X)), labels
+    within = sums[own] / np.maximum(sizes - 1, 1)[labels]
+    sums[own] = np.inf
+    between = np.divide(sums, sizes, out=sums).min(axis=1)
+    larger = np.maximum(within, between)
+    return (between - within) / np.where((larger > 0) & (sizes[labels] > 1), larger, np.inf)
+
+
+def _distance_sums(X: np.ndarray, sizes: np.ndarray, frame: Recipe) -> np.ndarray:
+    """(R, N): the sum of distances from each row to each cluster. X is sorted by cluster."""
+    ends = np.cumsum(sizes)
+    blocks = [
+        (cluster, slice(start, min(start + _BLOCK_ROWS, end)))
+        for cluster, end in enumerate(ends)
+        for start in range(end - sizes[cluster], end, _BLOCK_ROWS)
+    ]
+    sums = np.zeros((len(sizes), len(X)))
+
+    def measure(task: tuple[int, slice]) -> tuple[np.ndarray, np.ndarray]:
+        """A block against itself and the later rows, so that each pair is measured once."""
+        first_cluster, block = task
+        points = frame.enter(X[block])
+        to_clusters, to_block = np.zeros((len(sizes), len(points))), np.empty(len(X))
+        for cluster in range(first_cluster, len(sizes)):
+            end = ends[cluster]
+            for start in range(max(end - sizes[cluster], block.start), end, _TILE_ROWS):
+                span = slice(start, min(start + _TILE_ROWS, end))
+                tile = distances(Rows(X[span]), frame, points)
+                np.sqrt(tile, out=tile)
+                to_clusters[cluster] += np.einsum("bn->b", tile)
+                to_block[span] = np.einsum("bn->n", tile)
+        return to_clusters, to_block[block.stop :]
+
+    with ThreadPoolExecutor(default_threads()) as pool:
+        # A few blocks at a time bound both the results held and the wait after Ctrl-C.
+        for batch in gen_batches(len(blocks), _BLOCKS_AT_ONCE):
+            results = pool.map(measure, blocks[batch])
+            for (cluster, block), (to_clusters, to_block) in zip(
+                blocks[batch], results, strict=True
+            ):
+                sums[:, block] += to_clusters
+                sums[cluster, block.stop :] += to_block
+    return sums
