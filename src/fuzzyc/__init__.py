@@ -8,6 +8,7 @@ from ._gustafson_kessel import GustafsonKessel
 from ._noise import NoiseCMeans
 from ._possibilistic import PossibilisticCMeans
 from ._rlfcm import RLFCM
+from .tsk import TSKClassifier, TSKRegressor
 
 __version__ = "0.1.0"
 
@@ -18,6 +19,8 @@ __all__ = [
     "GustafsonKessel",
     "NoiseCMeans",
     "PossibilisticCMeans",
+    "TSKClassifier",
+    "TSKRegressor",
     "compute_variance",
     "show_config",
     "x2xp",

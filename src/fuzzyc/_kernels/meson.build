@@ -11,6 +11,10 @@ foreach name : ['competition', 'samples', 'valley', 'ward']
   py.extension_module(name, name + '.pyx', install: true, subdir: target)
 endforeach
 
+# The TSK estimators' kernel.
+py.install_sources('pairs.pyi', subdir: target)
+py.extension_module('pairs', 'pairs.pyx', install: true, subdir: target)
+
 # cpu.pyx tests for exactly these features before a build is imported.
 # `panel` vectors lie across a register block: 32 registers hold 4 x 4 sums, 16 hold 4 x 2.
 panel = host_machine.cpu_family() == 'aarch64' ? 4 : 2

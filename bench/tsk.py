@@ -1,0 +1,90 @@
+"""The TSK estimators against the pipeline that they replace.
+
+Usage: python bench/tsk.py [scores | tall | tall_noise | wide] ...
+"""
+
+import sys
+import time
+import tracemalloc
+import warnings
+
+import numpy as np
+from sklearn import datasets
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from fuzzyc import FuzzyCMeans, TSKClassifier, TSKRegressor
+
+
+def scores():
+    """Accuracy, or R^2 for diabetes, over five shuffled folds of the raw features."""
+    table = []
+    for name in ("wine", "breast_cancer", "digits", "diabetes"):
+        load = getattr(datasets, f"load_{name}")
+        if name == "diabetes":
+            X, y = load(return_X_y=True, scaled=False)
+            folds, models = KFold, (TSKRegressor, RandomForestRegressor)
+        else:
+            X, y = load(return_X_y=True)
+            folds, models = StratifiedKFold, (TSKClassifier, RandomForestClassifier)
+        cv = folds(5, shuffle=True, random_state=0)
+        table.append([cross_val_score(make(random_state=0), X, y, cv=cv).mean() for make in models])
+        print("{:14} TSK {:.3f}  forest {:.3f}".format(name, *table[-1]))
+    print("{:14} TSK {:.3f}  forest {:.3f}".format("mean", *np.mean(table, axis=0)))
+
+
+def seconds(call, repeats):
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def peak_megabytes(call):
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def compare(name, X, n_rules, repeats):
+    y = np.sin(X[:, 0]) + X[:, 1] * X[:, 2]
+    clusterer = FuzzyCMeans(n_rules, random_state=0)
+    tsk, pipeline = TSKRegressor(clusterer), make_pipeline(StandardScaler(), clusterer, Ridge())
+    print(f"{name}, {X.shape[0]:,} x {X.shape[1]:,}, {n_rules} rules")
+    for label, model in ("TSK", tsk), ("pipeline", pipeline):
+        memory = peak_megabytes(lambda model=model: model.fit(X, y))
+        fit = seconds(lambda model=model: model.fit(X, y), repeats)
+        predict = seconds(lambda model=model: model.predict(X), repeats)
+        print(f"  {label:9} fit {fit:6.3f} s, {memory:5.0f} MB; predict {predict:6.3f} s")
+    gap = np.abs(tsk.predict(X[:1000]) - pipeline.predict(X[:1000])).max() / y.std()
+    print(f"  {tsk.clusterer_.n_iter_} passes; predictions differ by {gap:.0e} of y's deviation")
+
+
+def tall():
+    X = datasets.make_blobs(1_000_000, 20, centers=20, random_state=0)[0]
+    compare("blobs", X, 20, repeats=2)
+
+
+def tall_noise():
+    """Without clusters the clusterer, which both sides run, takes all its passes."""
+    compare("noise", np.random.default_rng(0).normal(size=(1_000_000, 20)), 20, repeats=2)
+
+
+def wide():
+    for shape in (100, 5000), (500, 1000), (2000, 300):
+        compare("noise", np.random.default_rng(0).normal(size=shape), 10, repeats=3)
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", ConvergenceWarning)
+    parts = {part.__name__: part for part in (scores, tall, tall_noise, wide)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

@@ -1,0 +1,3 @@
+import numpy as np
+
+def pair_products(lines: np.ndarray, out: np.ndarray) -> None: ...
