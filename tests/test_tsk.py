@@ -287,7 +287,7 @@ def test_a_memory_map_is_never_copied(tmp_path):
 
 @pytest.fixture(scope="module")
 def workers():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
         yield client
 
