@@ -247,7 +247,7 @@ def _sample(model: Any, X: Any, max_rows: int) -> tuple[np.ndarray, np.ndarray]:
     if not isinstance(model, BaseFuzzyClustering):
         raise ValueError(f"model must be a fuzzyc clusterer, not a {type(model).__name__}.")
     check_integer("max_rows", max_rows, 1)
-    if len(X) > max_rows:
+    if (X.shape[0] if hasattr(X, "shape") else len(X)) > max_rows:
         X = resample(X, n_samples=max_rows, replace=False, random_state=0)
     return check_array(X, dtype=np.float64, input_name="X"), np.asarray(model.predict(X), float)
 

@@ -60,8 +60,6 @@ class _TSK(Estimator):
             scaling, scaled = standardise(source)
         self.mean_, self.scale_ = scaling
         self.clusterer_ = self._new_clusterer(source).fit(scaled)
-        if is_dask(self.clusterer_.labels_):
-            del self.clusterer_.labels_  # they would tie the model to its training data
         self.n_rules_ = len(self.clusterer_.cluster_centers_)
 
         weights, intercept = fit_consequents(labelled, self._antecedents(), encode, self.alpha)
@@ -190,6 +188,7 @@ class TSKRegressor(RegressorMixin, _TSK):
 
     Examples
     --------
+    >>> import numpy as np
     >>> X = np.linspace(-3, 3, 200)[:, None]
     >>> model = TSKRegressor(alpha=0.01, random_state=0).fit(X, np.abs(X[:, 0]))
     >>> model.predict([[-2.0], [1.0]]).round(1)
@@ -275,6 +274,7 @@ def _distinct(rows: Rows) -> set[bytes]:
     digests: set[bytes] = set()
     for span in gen_batches(rows.n_rows, max(2**16 // rows.n_features, 1)):
         X = rows.X[span] if rows.weights is None else rows.X[span][rows.weights[span] > 0]
+        assert_all_finite(X, input_name="X")
         while len(X):
             digests.add(sha256(X[0] + 0.0).digest())  # adding 0 turns -0.0 into 0.0
             if len(digests) == _DEFAULT_RULES:
