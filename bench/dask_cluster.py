@@ -12,7 +12,7 @@ import dask
 import dask.array as da
 import numpy as np
 from common import iteration_time, table
-from distributed import Client, LocalCluster, wait
+from distributed import Client, LocalCluster
 from joblib import cpu_count
 from sklearn.metrics import adjusted_rand_score
 
@@ -64,16 +64,22 @@ def seconds_per_iteration(X, start):
 
 def speed():
     rows = []
-    seeds = range(CHUNKS_PER_WORKER * N_WORKERS)
+    n_chunks = CHUNKS_PER_WORKER * N_WORKERS
     with start_cluster(None) as cluster, Client(cluster) as client:
+        workers = list(client.nthreads())
         for shape in [(3, 8), (16, 10), (64, 32)]:
-            X = stacked([dask.delayed(make_chunk)(seed, *shape) for seed in seeds], shape[0])
-            wait(X := client.persist(X))
-            in_memory = X.compute()
-            start = in_memory[: shape[1]]
+            chunk = make_chunk(0, *shape)
+            in_memory = np.tile(chunk, (n_chunks, 1))
+            # Dealt evenly, since the busiest worker sets the pace.
+            futures = [
+                client.scatter(chunk, workers[number % N_WORKERS], direct=True, hash=False)
+                for number in range(n_chunks)
+            ]
+            X, start = stacked(futures, shape[0]), chunk[: shape[1]]
             local, remote = (seconds_per_iteration(data, start) for data in (in_memory, X))
             rows.append([len(X), *shape, 1e3 * local, 1e3 * remote, remote / local])
-    print(f"{len(seeds)} persisted chunks of 100 MB; {N_WORKERS} workers, or as many threads\n")
+            del in_memory, futures, X
+    print(f"{n_chunks} chunks of 100 MB held by {N_WORKERS} workers, against as many threads\n")
     print(table(["N", "D", "R", "in memory, ms", "Dask, ms", "ratio"], rows))
 
 
