@@ -10,6 +10,7 @@ import reference
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.special import logsumexp, softmax
+from support import unaligned
 
 from fuzzyc import _kernels, _sweep, x2xp
 from fuzzyc._recipe import MEANS, SCATTER, SQUARES, UNRAISED, Recipe
@@ -173,7 +174,11 @@ def test_types_and_layouts(dtype, n_features):
         corner = whole[:77, :n_features]
         for X in (corner, corner.copy("C"), corner.copy("F"), whole[::2, 1::2], whole[::-2, ::-2]):
             check_pass(Rows(X), recipe, V, MEANS)
-        check_pass(Rows(np.broadcast_to(corner[0], corner.shape)), recipe, V, MEANS)
+        records = np.zeros(77, [("tag", "u1"), ("row", code, (n_features,))])
+        records["row"] = corner
+        repeated = np.broadcast_to(corner[0], corner.shape)
+        for X in (unaligned(corner), unaligned(corner.T).T, records["row"], repeated):
+            check_pass(Rows(X), recipe, V, MEANS)
 
 
 @every_build

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
-from ._rows import Rows, Source, readable
+from ._rows import Rows, Source
 
 
 def is_dask(data: Any) -> bool:
@@ -65,7 +65,7 @@ def as_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
     )
     if weights.shape != (n_rows,):
         raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
-    return readable(weights)
+    return weights if weights.flags.aligned else weights.copy()
 
 
 def as_generator(random_state: Any) -> np.random.Generator:

@@ -180,7 +180,7 @@ def readable(array: np.ndarray) -> np.ndarray:
 
 
 def _is_readable(array: np.ndarray) -> bool:
-    return array.dtype in _KERNEL_TYPES and array.flags.aligned
+    return array.dtype in _KERNEL_TYPES
 
 
 def weighted_parts(source: Source) -> list[tuple[Any, np.ndarray]]:

@@ -29,7 +29,6 @@ def extent(cnp.ndarray X not None):
     cdef real* values = arena.take(period)
     cdef real* low = arena.take(whole_vectors(period))
     cdef real* high = arena.take(whole_vectors(period))
-    cdef bint native = matrix.type_number == (cnp.NPY_DOUBLE if size == 8 else cnp.NPY_FLOAT)
     cdef Py_ssize_t stride = matrix.row_stride if by_column else matrix.column_stride
     cdef const char* source
     with nogil:
@@ -42,7 +41,7 @@ def extent(cnp.ndarray X not None):
             while first < matrix.n_rows:
                 count = min(run, matrix.n_rows - first) * (1 if by_column else n_features)
                 source = matrix.data + first * matrix.row_stride + line * matrix.column_stride
-                if native and stride == size:
+                if matrix.native and stride == size:
                     widen(low, high, <const real*>source, count)
                 else:
                     convert(&matrix, source, stride, count, values)

@@ -150,7 +150,7 @@ cdef class Pass:
         """
         cdef Model* model = &self.model
         cdef bint is_sparse = self.sparse.columns != NULL
-        cdef Matrix dense = Matrix(NULL, 0, 0, 0, 0, 0, 0), known = dense, weighting = dense
+        cdef Matrix dense = Matrix(NULL, 0, 0, 0, 0, 0, 0, False), known = dense, weighting = dense
         cdef SparseRows sparse = SparseRows(NULL, NULL, NULL)
         cdef Py_ssize_t n_rows, n_clusters = model.n_clusters, n_moments
         if is_sparse:

@@ -17,6 +17,7 @@ cdef struct Matrix:
     const char* data
     Py_ssize_t n_rows, n_columns, row_stride, column_stride, itemsize
     int type_number
+    bint native   # aligned and of type `real`, so it can be read in place
 
 cdef struct Tile:
     real* values
@@ -60,46 +61,49 @@ cdef Matrix as_matrix(cnp.ndarray array) except *:
     if (
         number not in (cnp.NPY_DOUBLE, cnp.NPY_FLOAT, cnp.NPY_BOOL, cnp.NPY_UINT8,
                        cnp.NPY_UINT16, cnp.NPY_INT64)
-        or not cnp.PyArray_ISBEHAVED_RO(array)
+        or not cnp.PyArray_ISNOTSWAPPED(array)
     ):
         raise TypeError(f"The kernels cannot read this array of {array.dtype}.")
     return Matrix(
         cnp.PyArray_BYTES(array), cnp.PyArray_DIM(array, 0) if last else 1,
         cnp.PyArray_DIM(array, last), cnp.PyArray_STRIDE(array, 0),
         cnp.PyArray_STRIDE(array, last), cnp.PyArray_ITEMSIZE(array), number,
+        cnp.PyArray_ISFLOAT(array) and cnp.PyArray_ITEMSIZE(array) == sizeof(real)
+        and cnp.PyArray_CHKFLAGS(array, cnp.NPY_ARRAY_ALIGNED),
     )
 
 
 cdef inline void convert_stored(
-    const stored* source, Py_ssize_t step, Py_ssize_t count, real* target
+    stored value, const char* source, Py_ssize_t stride, Py_ssize_t count, real* target
 ) noexcept nogil:
+    # memcpy, because an array that came over a network can lie at any address.
     cdef Py_ssize_t j
-    if step == 1:
+    if stride == sizeof(stored):
         for j in range(count):
-            target[j] = <real>source[j]
+            memcpy(&value, source + j * sizeof(stored), sizeof(stored))
+            target[j] = <real>value
     else:
         for j in range(count):
-            target[j] = <real>source[j * step]
+            memcpy(&value, source + j * stride, sizeof(stored))
+            target[j] = <real>value
 
 
 cdef void convert(
     Matrix* matrix, const char* source, Py_ssize_t stride, Py_ssize_t count, real* target
 ) noexcept nogil:
     if matrix.type_number == cnp.NPY_DOUBLE:
-        convert_stored(<const double*>source, stride >> 3, count, target)
+        convert_stored(<double>0, source, stride, count, target)
     elif matrix.type_number == cnp.NPY_FLOAT:
-        convert_stored(<const float*>source, stride >> 2, count, target)
+        convert_stored(<float>0, source, stride, count, target)
     elif matrix.type_number == cnp.NPY_INT64:
-        convert_stored(<const cnp.int64_t*>source, stride >> 3, count, target)
+        convert_stored(<cnp.int64_t>0, source, stride, count, target)
     elif matrix.type_number == cnp.NPY_UINT16:
-        convert_stored(<const cnp.uint16_t*>source, stride >> 1, count, target)
+        convert_stored(<cnp.uint16_t>0, source, stride, count, target)
     else:
-        convert_stored(<const cnp.uint8_t*>source, stride, count, target)
+        convert_stored(<cnp.uint8_t>0, source, stride, count, target)
 
 
 cdef real* padded_copy(Arena arena, cnp.ndarray array, Py_ssize_t step) except NULL:
-    # An unpickled array can be a view of a network buffer, at any address.
-    array = cnp.PyArray_FROM_OF(array, cnp.NPY_ARRAY_ALIGNED)
     cdef Matrix matrix = as_matrix(array)
     cdef real* copy = arena.zeros(matrix.n_rows * step)
     cdef Py_ssize_t row
@@ -149,7 +153,6 @@ cdef void load_tile(
     cdef Py_ssize_t n_lines = tile.n_features, length = n_rows, size = sizeof(real)
     cdef Py_ssize_t across = matrix.column_stride, along = matrix.row_stride
     cdef const char* corner = matrix.data + first * matrix.row_stride
-    cdef bint native = matrix.type_number == (cnp.NPY_DOUBLE if size == 8 else cnp.NPY_FLOAT)
     cdef bint transposed
     cdef real* values
     if matrix.row_stride == matrix.n_columns * matrix.itemsize:
@@ -159,7 +162,7 @@ cdef void load_tile(
         n_lines, length, across, along = length, n_lines, along, across
     transposed = n_lines > 1 and llabs(across) < llabs(along)
 
-    if transposed and native and across == size:
+    if transposed and matrix.native and across == size:
         transpose(<const real*>corner, along // size, length, n_lines, tile.values, tile.step)
     elif transposed:
         if along == n_lines * across:
@@ -172,7 +175,7 @@ cdef void load_tile(
     tile.n_rows = whole_vectors(n_rows)
     for line in range(n_lines):
         values = tile.values + line * tile.step
-        if not transposed and native and along == size and origin != NULL:
+        if not transposed and matrix.native and along == size and origin != NULL:
             reframe(tile, line, <const real*>(corner + line * across), length, origin, scale)
         else:
             if not transposed:
