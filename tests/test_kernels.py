@@ -119,7 +119,8 @@ def problem(rng, shape, dtype, metric="euclidean", rule="fuzzy", m=2.0, weighted
         recipe = recipe._replace(coefficients=rng.uniform(0.5, 2, V.shape))
     elif metric in ("mahalanobis", "elliptic"):
         size = (n_clusters,) * (metric == "elliptic") + (n_features, n_features)
-        recipe = recipe._replace(coefficients=rng.normal(size=size) / np.sqrt(n_features))
+        A = rng.normal(size=size) / np.sqrt(n_features)
+        recipe = recipe._replace(coefficients=np.tril(A) if metric == "elliptic" else A)
     if rule in ("softmax", "possibilistic"):
         offset = rng.random(n_clusters) if rule == "softmax" else None
         recipe = recipe._replace(gain=rng.uniform(0.5, 2, n_clusters), offset=offset)

@@ -1,7 +1,7 @@
 """Gustafson-Kessel clustering.
 
-The solver's state stacks the R centres on the R symmetric square roots of the covariances. So all
-of it is in units of length, and any extrapolation of it is a valid model.
+The solver's state stacks the R centres on the Cholesky roots of the R covariances. So all of it is
+in units of length, and any extrapolation of it is a valid model.
 """
 
 from collections.abc import Iterable
@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.linalg.lapack import dtrtri
 
 from ._cmeans import CMeans, Run
 from ._metrics import moments
@@ -19,9 +20,10 @@ from ._solve import solve
 from ._survey import Survey
 from ._sweep import gather
 
-# No axis of a cluster is shorter than these shares of the features' spreads and of its longest.
-_THINNEST = 1e-5
-_FLATTEST = 1e-6
+# Each variance gains the larger of these shares, of its feature's squared spread and of the
+# cluster's total variance, which bounds the condition number.
+_RIDGE = 1e-10
+_RELATIVE_RIDGE = 1e-12
 
 # Above this m, other clusters' rows dominate each fuzzy covariance and the clusters merge.
 _LARGEST_SHAPE_INDEX = 3.0
@@ -141,15 +143,12 @@ class GustafsonKessel(CMeans):
             accelerate=True,
         )
         best = run_trial(plain)
-        whole = moments(points, euclidean, SCATTER)
-        overall = whole.scatter[0] / whole.mass[0]
+        overall = _split(_state(moments(points, euclidean, MEANS | SCATTER), facts))[1][0]
         for trial in range(_N_TRIALS):
             roots = _split(best.state)[1]
-            found = roots @ roots
-            covariance = (overall, found.mean(axis=0), rng.choice(found))[trial % 3]
-            metric = recipe._replace(
-                metric="mahalanobis", coefficients=_norms(_roots(covariance[None]))[0]
-            )
+            pooled = _roots(_squared(roots).mean(axis=0, keepdims=True))[0]
+            root = (overall, pooled, rng.choice(roots))[trial % 3]
+            metric = recipe._replace(metric="mahalanobis", coefficients=_norms(root[None])[0])
             centres = seed(points, facts, metric, self.n_cluster, rng)
             solution = run_trial(_hard_start(points, facts, metric, centres))
             if solution.history[-1] < _CLEARLY_LOWER * best.history[-1]:
@@ -172,9 +171,11 @@ class GustafsonKessel(CMeans):
         run = Run(recipe._replace(coefficients=_norms(roots)), solution._replace(state=centres))
         if shaping is not recipe:
             run = super()._run(source, facts, run.recipe, centres)
-        lengths = roots / np.where(recipe.scale, recipe.scale, 1 / recipe.unit)
+        lengths = (
+            _conditioned(roots) / np.where(recipe.scale, recipe.scale, 1 / recipe.unit)[:, None]
+        )
         with np.errstate(over="ignore"):
-            return run._replace(attributes=(("covariances_", lengths.swapaxes(1, 2) @ lengths),))
+            return run._replace(attributes=(("covariances_", _squared(lengths)),))
 
     def _places_and_variances(self, sums: Sums, recipe: Recipe) -> tuple[np.ndarray, np.ndarray]:
         # Clusters that cross at their centres are distinct, so a place includes the shape.
@@ -231,7 +232,9 @@ def _state(sums: Sums, facts: Survey) -> np.ndarray:
     means, mass = sums.means, sums.mass
     shift = means - sums.centres
     covariances = sums.scatter / np.where(mass, mass, np.inf)[:, None, None]
+    # A trace of the shift is left in, lest rounding after a long move make a variance negative.
     covariances -= shift[:, :, None] * shift[:, None]
+    covariances += _RELATIVE_RIDGE * np.square(shift)[:, None] * np.eye(means.shape[1])
     covariances = _shrink(covariances, facts.n_samples * (mass / mass.sum()))
     return np.concatenate([means, *_roots(covariances)])
 
@@ -251,20 +254,30 @@ def _shrink(covariances: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return blend(covariances, pooled, counts[:, None, None])
 
 
+def _squared(roots: np.ndarray) -> np.ndarray:
+    return roots @ roots.swapaxes(1, 2)
+
+
+def _ridges(variances: np.ndarray) -> np.ndarray:
+    return np.maximum(_RIDGE, _RELATIVE_RIDGE * variances.sum(axis=1, keepdims=True))
+
+
 def _roots(covariances: np.ndarray) -> np.ndarray:
-    variances, axes = np.linalg.eigh(covariances)
-    return (axes * _bounded(np.sqrt(variances.clip(0)))[:, None]) @ axes.swapaxes(1, 2)
+    ridges = _ridges(covariances.diagonal(axis1=1, axis2=2))
+    return np.linalg.cholesky(covariances + ridges[:, None] * np.eye(covariances.shape[1]))
+
+
+def _conditioned(roots: np.ndarray) -> np.ndarray:
+    """The roots in use. The solver's may be extrapolated, and so singular."""
+    return _roots(_squared(roots))
 
 
 def _norms(roots: np.ndarray) -> np.ndarray:
-    """(R, D, D) matrices B with B'B = det(F)^(1/D) inv(F), for F = roots^2."""
-    lengths, axes = np.linalg.eigh(roots)
-    lengths = _bounded(lengths)
-    n_flat = min((lengths < 2 * _THINNEST).sum(axis=1).min(), roots.shape[1] - 1)
-    sizes = np.exp(np.log(lengths[:, n_flat:]).mean(axis=1, keepdims=True))
-    return np.ascontiguousarray((axes * (sizes / lengths)[:, None]).swapaxes(1, 2))
-
-
-def _bounded(lengths: np.ndarray) -> np.ndarray:
-    """Floor each cluster's axis lengths, which ascend."""
-    return np.maximum(lengths, np.maximum(_THINNEST, _FLATTEST * lengths[:, -1:]))
+    """(R, D, D) lower triangular B with B'B = det(F)^(1/D) inv(F)."""
+    roots = _conditioned(roots)
+    inverses = np.array([dtrtri(root, lower=True)[0] for root in roots])
+    # A feature is redundant if, given those before it, it varies only by the ridge in any cluster.
+    ridge_shares = _ridges(np.square(roots).sum(axis=2)) * np.square(inverses).sum(axis=2)
+    counted = (ridge_shares < 0.25).any(axis=0)
+    deviations = roots.diagonal(axis1=1, axis2=2)[:, counted if counted.any() else ~counted]
+    return inverses * np.exp(np.log(deviations).mean(axis=1))[:, None, None]

@@ -30,7 +30,7 @@ class Recipe(NamedTuple):
     # A key of METRICS in _kernels/state.pxi.
     metric: str = "euclidean"
     # "gaussian": (R, D) inverse widths. "mahalanobis": (D, D) and "elliptic": (R, D, D) matrices
-    # A of |A (x - v)|. "counts": see _metrics.
+    # A of |A (x - v)|, the latter lower triangular. "counts": see _metrics.
     coefficients: np.ndarray | None = None
     # "given": the name or callable, and the keywords, from which SciPy computes distances.
     external: tuple[Any, dict[str, Any]] | None = None
@@ -91,4 +91,5 @@ class Sums:
     def scatter(self) -> np.ndarray:
         """(R, D, D), about the centres that the pass was given."""
         n_features = self.centres.shape[1]
-        return self.flat[-self.centres.size * n_features :].reshape(-1, n_features, n_features)
+        lower = self.flat[-self.centres.size * n_features :].reshape(-1, n_features, n_features)
+        return np.where(np.tri(n_features, dtype=bool), lower, lower.swapaxes(1, 2))

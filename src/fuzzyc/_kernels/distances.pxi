@@ -164,17 +164,34 @@ cdef void subtract_centre(Tile* rows, const real* centre, Tile* out) noexcept no
             store(line_of(out, d) + j * LANES, load(line_of(rows, d) + j * LANES) - v)
 
 
+cdef void measure_elliptic(Model* model, Work* work, Tile* rows, Py_ssize_t r) noexcept nogil:
+    # |A_r (x - v_r)|^2, a band of A_r at a time. It is lower triangular, which halves the work.
+    cdef const real* matrix = model.coefficients + r * model.n_features * model.step
+    cdef real* values = line_of(&work.values, r)
+    cdef Py_ssize_t first = 0, height, d, j
+    cdef vec total, term
+    subtract_centre(rows, model.centres + r * model.step, &work.mapped)
+    cdef Tile gaps = work.mapped
+    while first < model.n_features:
+        height = min(<Py_ssize_t>BAND, model.n_features - first)
+        gaps.n_features = first + height
+        compare(PRODUCT, &gaps, matrix + first * model.step, NULL, height, model.step, &work.spare)
+        for j in range(rows.n_rows // LANES):
+            total = load(values + j * LANES) if first else splat(0)
+            for d in range(height):
+                term = load(line_of(&work.spare, d) + j * LANES)
+                total += term * term
+            store(values + j * LANES, total)
+        first += height
+
+
 cdef void measure_one(Model* model, Work* work, Tile* rows, Py_ssize_t r) noexcept nogil:
     # The metrics that are no matrix product, or need finishing after one.
     cdef const real* centre = model.mapped_centres + r * model.step
     cdef real* values = line_of(&work.values, r)
     cdef Py_ssize_t i, n = whole_vectors(rows.n_rows)
     if model.metric == ELLIPTIC:
-        # |A_r (x - v_r)|^2
-        subtract_centre(rows, centre, &work.mapped)
-        compare(PRODUCT, &work.mapped, model.coefficients + r * model.n_features * model.step,
-                NULL, model.n_features, model.step, &work.spare)
-        fold_features(EUCLIDEAN, &work.spare, NULL, values)
+        measure_elliptic(model, work, rows, r)
         return
     if model.metric == JENSENSHANNON:
         fold_features(JENSENSHANNON, rows, centre, values)

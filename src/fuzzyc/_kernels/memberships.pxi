@@ -91,6 +91,47 @@ cdef inline void fuzzy_rule(Model* model, Work* work, bint square, bint raised) 
         total[i] = total[i] * q if raised else total[i]
 
 
+cdef enum:
+    N_TERMS = 2 * (MANTISSA_BITS // 6 + 2)  # each term gains 2.5 bits
+
+
+@lru_cache
+def typicality_series(double m):
+    # (1 + x)^-m on [0, 1] in powers of x - 1/2. For m < 2 the error is at rounding level.
+    fit = np.polynomial.Chebyshev.interpolate(lambda s: (1.5 + s) ** -m, N_TERMS - 1, (-0.5, 0.5))
+    terms = fit.convert(kind=np.polynomial.Polynomial).coef
+    return np.pad(terms, (0, N_TERMS - len(terms)))
+
+
+cdef void raised_typicalities(Model* model, Work* work) noexcept nogil:
+    # The possibilistic rule's t^m and cost, with a series in place of the second power and of a
+    # division. Two short loops overlap more of their iterations than one long one.
+    cdef Py_ssize_t r, i, k, n = whole_vectors(work.values.n_rows)
+    cdef real[N_TERMS] series
+    cdef real* cost = work.cost
+    cdef real* ratios = work.factor
+    cdef real* odds = work.total
+    cdef real* values
+    cdef real z, eta, s, even, odd, larger, exponent = model.exponent
+    for k in range(N_TERMS):
+        series[k] = model.series[k]
+    fill(cost, n, 0)
+    for r in range(model.n_clusters):
+        values, eta = line_of(&work.values, r), <real>1 / model.gain[r]
+        for i in range(n):
+            z = lesser(<real>1 / values[i], values[i])
+            ratios[i], odds[i] = z, power(z, exponent)
+        for i in range(n):
+            z, s = values[i], odds[i] - <real>0.5
+            even, odd = series[N_TERMS - 2], series[N_TERMS - 1]
+            for k in range(N_TERMS // 2 - 2, -1, -1):
+                even, odd = even * (s * s) + series[2 * k], odd * (s * s) + series[2 * k + 1]
+            larger = even + odd * s  # max(t, 1 - t)^m
+            cost[i] += eta * lesser(1, z) * (larger + larger * odds[i])
+            values[i] = larger * (odds[i] * ratios[i] if z > <real>1 else <real>1)
+    fill(work.factor, n, 1)
+
+
 cdef inline void possibilistic_rule(
     Model* model, Work* work, bint square, bint raised
 ) noexcept nogil:
@@ -159,6 +200,8 @@ cdef inline void apply_fuzzy_index(
 ) noexcept nogil:
     if model.membership == FUZZY:
         fuzzy_rule(model, work, square, raised)
+    elif raised and model.series != NULL:
+        raised_typicalities(model, work)
     else:
         possibilistic_rule(model, work, square, raised)
 

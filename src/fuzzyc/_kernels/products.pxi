@@ -12,6 +12,9 @@
 cdef enum:
     CACHE_LINE = 64
 
+cdef enum:
+    BAND = 4    # the height of a register block
+
 cdef enum Form:
     OUTER
     INNER

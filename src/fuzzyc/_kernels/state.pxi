@@ -57,6 +57,7 @@ cdef struct Model:
     const real* coefficients
     const real* gain
     const real* offset
+    const real* series           # see typicality_series; NULL unless it is used
     real fuzzy_index, exponent, noise
 
 # One thread's scratch. Every plain pointer holds one number per row of the tile.

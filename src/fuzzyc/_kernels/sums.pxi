@@ -31,14 +31,20 @@ cdef void add_products(
 
 
 cdef void add_scatter(Model* model, Work* work, Py_ssize_t r, real* out) noexcept nogil:
+    # A band at a time, and only as far as the diagonal: Sums.scatter mirrors the rest.
     cdef const real* weights = line_of(&work.values, r)
-    cdef Py_ssize_t d, j
+    cdef Py_ssize_t first = 0, height, d, j
     subtract_centre(&work.rows, model.centres + r * model.step, &work.mapped)
-    for d in range(model.n_features):
-        for j in range(work.rows.n_rows // LANES):
-            store(line_of(&work.spare, d) + j * LANES,
-                  load(line_of(&work.mapped, d) + j * LANES) * load(weights + j * LANES))
-    add_products(model, PRODUCT, &work.spare, model.n_features, &work.mapped, out)
+    cdef Tile gaps = work.mapped
+    while first < model.n_features:
+        height = min(<Py_ssize_t>BAND, model.n_features - first)
+        gaps.n_features = first + height
+        for d in range(height):
+            for j in range(gaps.n_rows // LANES):
+                store(line_of(&work.spare, d) + j * LANES,
+                      load(line_of(&gaps, first + d) + j * LANES) * load(weights + j * LANES))
+        add_products(model, PRODUCT, &work.spare, height, &gaps, out + first * model.step)
+        first += height
 
 
 cdef void add_moments(Model* model, Work* work, real* moments) noexcept nogil:

@@ -11,6 +11,8 @@ from libc.math cimport INFINITY, M_LN2, M_LOG2E, M_SQRT1_2, fabs, sqrt
 from libc.stdlib cimport llabs
 from libc.string cimport memcpy, memset
 
+from functools import lru_cache
+
 import numpy as np
 
 cnp.import_array()
@@ -71,6 +73,8 @@ cdef class Pass:
         model.mapped_centres = model.centres
         if model.membership == POSSIBILISTIC and model.gain == NULL:
             raise TypeError("Typicalities need a gain.")
+        if model.membership == POSSIBILISTIC and model.fuzzy_index < 2:
+            model.series = self.copy(typicality_series(recipe.fuzzy_index), 1, N_TERMS)
         if model.metric in (COUNTS, YULE):
             model.coefficients = self.copy(recipe.coefficients, 1, 6)
         elif model.metric in (GAUSSIAN, MAHALANOBIS, ELLIPTIC):
