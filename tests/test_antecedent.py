@@ -78,7 +78,8 @@ def test_compute_variance_refuses_bad_input(X, U):
 @pytest.mark.parametrize(("sigma_scale", "factor"), [("auto", 2), (0.7, 0.7)])
 def test_sigma_is_the_scaled_deviation(make, X, sigma_scale, factor):
     model = make(sigma_scale=sigma_scale).fit(X)
-    deviations = reference.deviations(X, model.predict(X), model.cluster_centers_)
+    power = 1 if make.sums_to_one else model.fuzzy_index_  # robust models weigh by u^m
+    deviations = reference.deviations(X, model.predict(X) ** power, model.cluster_centers_)
     assert model.sigma_scale_ == factor
     assert_allclose(model.sigma_, factor * deviations, rtol=1e-10)
 

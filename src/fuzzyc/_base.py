@@ -50,6 +50,7 @@ class BaseFuzzyClustering(ClusterMixin, TransformerMixin, Estimator):
     n_features_in_: int
 
     _accepts_sparse = False
+    _width_sums = SQUARES | UNRAISED
 
     @all_or_nothing
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
@@ -137,7 +138,7 @@ class BaseFuzzyClustering(ClusterMixin, TransformerMixin, Estimator):
 
     def _label(self, source: Source, recipe: Recipe) -> Sums:
         centres = recipe.enter(self.cluster_centers_)
-        sums, self.labels_ = _sweep.gather_with_labels(source, recipe, centres, SQUARES | UNRAISED)
+        sums, self.labels_ = _sweep.gather_with_labels(source, recipe, centres, self._width_sums)
         self.objective_ = self._objective(sums.objective, recipe)
         return sums
 

@@ -36,6 +36,8 @@ class NoiseCMeans(RobustCMeans):
     ----------
     noise_distance_ : float
         The delta in use.
+    sigma_ : ndarray of shape (R, D)
+        Weighted by u^m, so that outliers cannot widen the rules.
     fuzzy_index_ : float
         The m in use. See `BaseFuzzyClustering` for the other attributes.
 

@@ -41,6 +41,8 @@ class PossibilisticCMeans(RobustCMeans):
     ----------
     scales_ : ndarray of shape (R,)
         The s in use.
+    sigma_ : ndarray of shape (R, D)
+        Weighted by t^m, so that outliers cannot widen the rules.
     fuzzy_index_ : float
         The m in use. See `BaseFuzzyClustering` for the other attributes.
 

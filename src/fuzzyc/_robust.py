@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ._cmeans import CMeans
-from ._recipe import MEANS, Recipe
+from ._recipe import MEANS, SQUARES, Recipe
 from ._rows import Rows, Source
 from ._seeding import spread_rows, summarise, summary_size
 from ._survey import Survey
@@ -23,6 +23,9 @@ _MOST_STEPS = 30
 
 class RobustCMeans(CMeans):
     """C-means that starts from the first fit."""
+
+    # Widths are weighted by u^m, not u: for m > 2, u d^2 grows without bound with an outlier's d.
+    _width_sums = SQUARES
 
     def _given_noise(self, recipe: Recipe) -> float | None:
         """The squared noise distance in the frame, unless it is to be learned."""
