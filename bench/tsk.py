@@ -6,6 +6,7 @@ Usage: python bench/tsk.py [scores | tall | tall_noise | wide | silhouette] ...
 import sys
 import tracemalloc
 import warnings
+from itertools import product
 
 import numpy as np
 from common import best_time, let_threads_sleep
@@ -22,20 +23,29 @@ from fuzzyc.validity import fuzzy_silhouette
 
 
 def scores():
-    """Accuracy, or R^2 for diabetes, over five shuffled folds of the raw features."""
-    table = []
-    for name in ("wine", "breast_cancer", "digits", "diabetes"):
-        load = getattr(datasets, f"load_{name}")
-        if name == "diabetes":
-            X, y = load(return_X_y=True, scaled=False)
-            folds, models = KFold, (TSKRegressor, RandomForestRegressor)
-        else:
-            X, y = load(return_X_y=True)
-            folds, models = StratifiedKFold, (TSKClassifier, RandomForestClassifier)
-        cv = folds(5, shuffle=True, random_state=0)
-        table.append([cross_val_score(make(random_state=0), X, y, cv=cv).mean() for make in models])
-        print("{:14} TSK {:.3f}  forest {:.3f}".format(name, *table[-1]))
-    print("{:14} TSK {:.3f}  forest {:.3f}".format("mean", *np.mean(table, axis=0)))
+    """Accuracy, or R^2 for diabetes, over five folds of the raw features, for five seeds."""
+    classifiers = StratifiedKFold, TSKClassifier, RandomForestClassifier
+    regressors = KFold, TSKRegressor, RandomForestRegressor
+    problems = [
+        (datasets.load_wine(return_X_y=True), *classifiers),
+        (datasets.load_breast_cancer(return_X_y=True), *classifiers),
+        (datasets.load_digits(return_X_y=True), *classifiers),
+        (datasets.load_diabetes(return_X_y=True, scaled=False), *regressors),
+    ]
+
+    def score(problem, which, shuffle, seed):
+        data, folds, *models = problem
+        cv = folds(5, shuffle=True, random_state=seed) if shuffle else folds(5)
+        return cross_val_score(models[which](random_state=seed), *data, cv=cv).mean()
+
+    print(f"{'':25}wine, breast cancer, digits, diabetes")
+    for shuffle, (which, name) in product([True, False], enumerate(["TSK", "forest"])):
+        table = np.array([[score(p, which, shuffle, seed) for p in problems] for seed in range(5)])
+        means = table.mean(axis=1)
+        print(
+            f"{name:7} shuffled={shuffle!s:6} {table.mean(axis=0).round(3)} mean {means.mean():.3f}"
+            f" ({means.min():.3f} to {means.max():.3f})"
+        )
 
 
 def peak_megabytes(call):

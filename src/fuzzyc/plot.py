@@ -63,7 +63,7 @@ def memberships(model: Any, X: Any, ax: Axes | None = None, *, max_rows: int = 2
     size = np.clip(20_000 / len(X), 3, 24)
     ax.scatter(X[:, 0], X[:, 1], c=shades, s=size, linewidths=0, rasterized=True)
     x, y = centres.T
-    ax.scatter(x, y, s=170, c="white", edgecolors=colours, linewidths=1.8, zorder=3)
+    ax.scatter(x, y, s=170, c="white", edgecolors=list(colours), linewidths=1.8, zorder=3)
     for cluster, centre in enumerate(centres):
         ax.annotate(str(cluster), centre, ha="center", va="center_baseline", size=8, weight="bold")
     ax.set(xlabel=names[0], ylabel=names[1])
