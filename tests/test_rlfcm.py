@@ -135,6 +135,16 @@ def test_rounding_hides_nothing():
     assert_same_partition(RLFCM().fit_predict(np.rint(X)), truth)
 
 
+def test_a_remote_row_among_rounded_ones():
+    assert count(np.c_[[*range(40), 1e25]]) == 2
+
+
+def test_float32_point_far_from_a_very_tight_cluster():
+    X = np.c_[[*np.arange(30) * 1e-30, 1]].astype(np.float32)
+    # The weight puts the frame's spread at the far point's scale.
+    assert_same_partition(RLFCM().fit_predict(X, sample_weight=[1] * 30 + [15]), X[:, 0] == 1)
+
+
 def test_repeated_points_are_clusters(X, rng):
     assert count(rng.normal(size=(3, 2)).repeat(50, axis=0)) == 3
     model = RLFCM().fit(np.r_[X, np.full((100, 4), -20)])

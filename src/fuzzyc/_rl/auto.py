@@ -27,6 +27,8 @@ def fit_auto(
     limits = Limits.for_clusters(max_clusters, n_threads)
     summary = summarise(source, frame.in_float64(), limits.summary_rows)
     found = find_components(summary, frame.in_float64(), limits, report)
+    if found.variances.min() < 2.0**-40:
+        frame = frame.in_float64()  # d^2 / sigma^2 could overflow float32
     pooled = float(np.average(found.variances, weights=found.shares))
     widths = found.centres.shape[1] / 2 * np.log(found.variances / pooled)
 

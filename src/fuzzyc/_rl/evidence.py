@@ -76,6 +76,7 @@ def _is_crowded(sample: Sample, steps: np.ndarray) -> bool:
     if not steps.all():
         return False
     strides = np.random.default_rng(0).integers(2**63, size=len(steps), dtype=np.uint64)
-    cells = np.rint((rows - rows.min(axis=0)) / steps).astype(np.uint64) @ strides
+    places = np.rint((rows - rows[len(rows) // 2]) / steps).clip(-(2**62), 2**62)
+    cells = places.astype(np.int64).view(np.uint64) @ strides
     neighbours = cells[:, None] + np.concatenate([strides, -strides])
     return bool(2 * weights[np.isin(neighbours, cells).any(axis=1)].sum() > weights.sum())
