@@ -48,7 +48,10 @@ METHODS = {
     ),
     "bic": ("GaussianMixture for each k, best BIC", mixture_sweep),
     "hdbscan": ("HDBSCAN", lambda X: HDBSCAN(copy=True).fit_predict(X)),
-    "meanshift": ("MeanShift", lambda X: MeanShift(bin_seeding=True).fit_predict(X)),
+    "meanshift": (
+        "MeanShift from about 200 rows",
+        lambda X: MeanShift(seeds=X[:: len(X) // 200 + 1]).fit_predict(X),
+    ),
     "paper": ('RLFCM(schedule="paper")', lambda X: RLFCM(schedule="paper").fit_predict(X)),
 }
 

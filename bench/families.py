@@ -107,7 +107,7 @@ DEVELOPMENT = {
     "5% noise": Family(noise=0.05),
 }
 
-# Kinds that were first run after the rules were fixed.
+# Kinds on which no rule was tuned.
 HELD_OUT = {
     "skewed": Family(shapes=(skewed,), gap=(8,)),
     "Laplace": Family(shapes=(laplace,), gap=(9,)),
