@@ -83,7 +83,7 @@ def robust_speed():
     for shape in [(100_000, 3, 8), (50_000, 16, 10), (10_000, 64, 32)]:
         X, truth = overlapping_blobs(*shape)
         start = X[np.unique(truth, return_index=True)[1]]
-        for m in (2, 1.5, 1.3):
+        for m in (2, 1.5, 1.3, 3):
             kinds = FuzzyCMeans, NoiseCMeans, PossibilisticCMeans
             fcm, *others = (our_iteration(kind, X, start, m) for kind in kinds)
             rows.append([str(shape)[1:-1], m, 1e3 * fcm, *(time / fcm for time in others)])
@@ -112,7 +112,7 @@ def picture():
 
     scenes = {
         "Long, tilted clusters": bars(3)[0],
-        "15% scattered rows": noisy_blobs(1, gap=10, box=90)[0],
+        "15% scattered rows": noisy_blobs(1, box=90)[0],
     }
     kinds = FuzzyCMeans, GustafsonKessel, NoiseCMeans, PossibilisticCMeans
     colours, grey = np.array([[0, 0.45, 0.7], [0.9, 0.6, 0], [0, 0.62, 0.45]]), 0.8

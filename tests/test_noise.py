@@ -67,6 +67,14 @@ def test_a_row_repeated_many_times_does_not_make_the_others_noise():
     assert_same_partition(labels, truth)
 
 
+def test_an_outlier_among_exact_copies_is_noise():
+    truth = np.arange(151) % 3
+    X = np.vstack([np.eye(3)[truth[:-1]], [[1e6, 0, 0]]])
+    labels = NoiseCMeans(3, random_state=0).fit_predict(X)
+    assert_same_partition(labels, truth)
+    assert np.flatnonzero(labels == -1).tolist() == [150]
+
+
 def test_a_huge_noise_distance_gives_plain_fcm(X):
     model = NoiseCMeans(3, noise_distance=1e200, initial_centers=X[:3]).fit(X)
     assert_allclose(model.predict(X), FuzzyCMeans(3, initial_centers=X[:3]).fit(X).predict(X))

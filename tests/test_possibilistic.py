@@ -15,7 +15,7 @@ pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWa
 
 @pytest.mark.usefixtures("instruction_set")
 @pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-11), (np.float32, 1e-4)])
-@pytest.mark.parametrize("m", [1.1, 1.5, 1.99, 2, 3])
+@pytest.mark.parametrize("m", [1.1, 1.5, 2, 3, 4])
 def test_each_iteration_follows_the_formulas(m, dtype, tolerance):
     X, _, V = noisy_blobs(0, n_features=3)
     X, V, scales = X.astype(dtype), V + 0.5, np.array([1.0, 1.5, 2.0])

@@ -19,6 +19,8 @@ NOISE_RATIO = 3.0
 _N_CANDIDATES = 32
 _SEEDINGS_PER_START = 3
 _MOST_STEPS = 30
+# If under this share of the rows is off the centres, those are outliers, not the clusters' spread.
+_FEW_ROWS = 0.02
 
 
 class RobustCMeans(CMeans):
@@ -98,8 +100,9 @@ class _FirstFit:
         # A centre can sit on a row and all its copies, which says nothing about spread.
         closest = squares.min(axis=1, where=present, initial=math.inf)
         informative = present & ~np.isin(nearest, closest)
-        if not informative.any():
-            return NOISE_RATIO**2 * max(float(nearest[present].max()), self.least_square)
+        if self.weights[informative].sum() < _FEW_ROWS * self.points.total_weight:
+            spread = float(nearest[present & ~informative].max())
+            return NOISE_RATIO**2 * max(spread, self.least_square)
         order = np.flatnonzero(informative)[np.argsort(nearest[informative])]
         nearest, weights = nearest[order], self.weights[order] / self.weights[order].max()
         within = np.cumsum(weights)

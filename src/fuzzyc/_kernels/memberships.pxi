@@ -97,20 +97,18 @@ cdef enum:
 
 @lru_cache
 def typicality_series(double m):
-    # (1 + x)^-m on [0, 1] in powers of x - 1/2. For m < 2 the error is at rounding level.
+    # (1 + x)^-m on [0, 1] in powers of x - 1/2. Up to m = 3 the error is near rounding.
     fit = np.polynomial.Chebyshev.interpolate(lambda s: (1.5 + s) ** -m, N_TERMS - 1, (-0.5, 0.5))
     terms = fit.convert(kind=np.polynomial.Polynomial).coef
     return np.pad(terms, (0, N_TERMS - len(terms)))
 
 
 cdef void raised_typicalities(Model* model, Work* work) noexcept nogil:
-    # The possibilistic rule's t^m and cost, with a series in place of the second power and of a
-    # division. Two short loops overlap more of their iterations than one long one.
+    # The possibilistic rule's t^m and cost, with a series in place of its second power.
     cdef Py_ssize_t r, i, k, n = whole_vectors(work.values.n_rows)
     cdef real[N_TERMS] series
     cdef real* cost = work.cost
-    cdef real* ratios = work.factor
-    cdef real* odds = work.total
+    cdef real* odds = work.total  # min(z, 1 / z)^(1/(m-1))
     cdef real* values
     cdef real z, eta, s, even, odd, larger, exponent = model.exponent
     for k in range(N_TERMS):
@@ -118,9 +116,15 @@ cdef void raised_typicalities(Model* model, Work* work) noexcept nogil:
     fill(cost, n, 0)
     for r in range(model.n_clusters):
         values, eta = line_of(&work.values, r), <real>1 / model.gain[r]
-        for i in range(n):
-            z = lesser(<real>1 / values[i], values[i])
-            ratios[i], odds[i] = z, power(z, exponent)
+        if exponent == 2:
+            for i in range(n):
+                z = lesser(<real>1 / values[i], values[i])
+                odds[i] = z * z
+        else:
+            for i in range(n):
+                odds[i] = -exponent * absolute(log2(values[i]))
+            for i in range(n):
+                odds[i] = exp2(odds[i])
         for i in range(n):
             z, s = values[i], odds[i] - <real>0.5
             even, odd = series[N_TERMS - 2], series[N_TERMS - 1]
@@ -128,7 +132,7 @@ cdef void raised_typicalities(Model* model, Work* work) noexcept nogil:
                 even, odd = even * (s * s) + series[2 * k], odd * (s * s) + series[2 * k + 1]
             larger = even + odd * s  # max(t, 1 - t)^m
             cost[i] += eta * lesser(1, z) * (larger + larger * odds[i])
-            values[i] = larger * (odds[i] * ratios[i] if z > <real>1 else <real>1)
+            values[i] = larger * ((odds[i] if z > <real>1 else <real>1) / greater(1, z))
     fill(work.factor, n, 1)
 
 

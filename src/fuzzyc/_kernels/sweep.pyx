@@ -73,7 +73,7 @@ cdef class Pass:
         model.mapped_centres = model.centres
         if model.membership == POSSIBILISTIC and model.gain == NULL:
             raise TypeError("Typicalities need a gain.")
-        if model.membership == POSSIBILISTIC and model.fuzzy_index < 2:
+        if model.membership == POSSIBILISTIC and model.fuzzy_index <= 3 and model.fuzzy_index != 2:
             model.series = self.copy(typicality_series(recipe.fuzzy_index), 1, N_TERMS)
         if model.metric in (COUNTS, YULE):
             model.coefficients = self.copy(recipe.coefficients, 1, 6)
