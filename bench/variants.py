@@ -24,6 +24,7 @@ BARS = {
     "400, 150 and 50 rows": {"sizes": (400, 150, 50)},
     "6 bars": {"sizes": (200,) * 6},
     "D = 10": {"n_features": 10},
+    "D = 30, 3,000 rows": {"n_features": 30, "sizes": (1000,) * 3},
     "30,000 rows": {"sizes": (10_000,) * 3},
 }
 NOISY = {

@@ -163,7 +163,7 @@ class GustafsonKessel(CMeans):
 
     def _run(self, source: Source, facts: Survey, recipe: Recipe, centres: np.ndarray) -> Run:
         state = centres
-        if len(state) == self.n_cluster:
+        if len(state) == self.n_cluster:  # initial_centers, which come without shapes
             state = _hard_start(source, facts, _euclidean(recipe), centres)
         shaping = _for_shapes(recipe)
         solution = self._solve(partial(_update, source, facts, shaping), state, facts, shaping)

@@ -43,9 +43,9 @@ class NoiseCMeans(RobustCMeans):
 
     Examples
     --------
-    >>> X = [[0], [1], [2], [3], [20], [21], [22], [23], [500]]
+    >>> X = [[0], [1], [2], [3], [20], [21], [22], [23]] * 5 + [[500]]
     >>> (NoiseCMeans(2, random_state=0).fit_predict(X) == -1).nonzero()[0].tolist()
-    [8]
+    [40]
     """
 
     def __init__(

@@ -48,7 +48,7 @@ class PossibilisticCMeans(RobustCMeans):
 
     Examples
     --------
-    >>> X = [[0], [1], [2], [3], [20], [21], [22], [23], [500]]
+    >>> X = [[0], [1], [2], [3], [20], [21], [22], [23]] * 5 + [[500]]
     >>> model = PossibilisticCMeans(2, random_state=0).fit(X)
     >>> model.predict([[1.5], [500]]).max(axis=1).round(2).tolist()
     [1.0, 0.0]
