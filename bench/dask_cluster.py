@@ -1,26 +1,30 @@
 """Dask on a local cluster: the cost of an iteration, and data larger than the workers' memory.
 
 python bench/dask_cluster.py [speed] [disk]
+
+`speed` needs 12 GB of memory, and `disk` 3 GB in the temporary folder.
 """
 
 import sys
 import tempfile
 import time
+import timeit
 from pathlib import Path
 
 import dask
 import dask.array as da
 import numpy as np
-from common import iteration_time, table
-from distributed import Client, LocalCluster
-from joblib import cpu_count
+from common import table
+from distributed import Client, LocalCluster, wait
 from sklearn.metrics import adjusted_rand_score
 
 from fuzzyc import RLFCM, FuzzyCMeans
+from fuzzyc._recipe import MEANS
+from fuzzyc._sweep import gather
 
 CHUNK_BYTES = 100_000_000
-N_WORKERS = cpu_count()
-CHUNKS_PER_WORKER = 8
+N_WORKERS = 2
+CHUNK_COUNTS = [8 * N_WORKERS, 24 * N_WORKERS]
 MEMORY_LIMIT = 750_000_000
 
 
@@ -53,34 +57,33 @@ def stacked(chunks, n_features):
     return da.concatenate([da.from_delayed(chunk, shape, float) for chunk in chunks])
 
 
-def seconds_per_iteration(X, start):
-    def fit(n_passes):
-        FuzzyCMeans(
-            len(start), 2, tol_iter=n_passes, error=0, initial_centers=start, n_threads=N_WORKERS
-        ).fit(X)
-
-    return iteration_time(fit, 1, 9)
+def seconds_per_iteration(model, X):
+    """The median time of the pass that each iteration of `fit` makes."""
+    job = model._pass_over(X)
+    return float(np.median(timeit.repeat(lambda: gather(*job, MEANS), number=1, repeat=7)))
 
 
 def speed():
     rows = []
-    n_chunks = CHUNKS_PER_WORKER * N_WORKERS
     with start_cluster(None) as cluster, Client(cluster) as client:
         workers = list(client.nthreads())
         for shape in [(3, 8), (16, 10), (64, 32)]:
             chunk = make_chunk(0, *shape)
-            in_memory = np.tile(chunk, (n_chunks, 1))
+            model = FuzzyCMeans(shape[1], 2, random_state=0, n_threads=N_WORKERS).fit(chunk[:9999])
+            in_memory = np.tile(chunk, (max(CHUNK_COUNTS), 1))
             # Dealt evenly, since the busiest worker sets the pace.
             futures = [
                 client.scatter(chunk, workers[number % N_WORKERS], direct=True, hash=False)
-                for number in range(n_chunks)
+                for number in range(max(CHUNK_COUNTS))
             ]
-            X, start = stacked(futures, shape[0]), chunk[: shape[1]]
-            local, remote = (seconds_per_iteration(data, start) for data in (in_memory, X))
-            rows.append([len(X), *shape, 1e3 * local, 1e3 * remote, remote / local])
+            for n_chunks in CHUNK_COUNTS:
+                wait(X := stacked(futures[:n_chunks], shape[0]).persist())
+                local = seconds_per_iteration(model, in_memory[: len(X)])
+                remote = seconds_per_iteration(model, X)
+                rows.append([n_chunks, len(X), *shape, 1e3 * local, 1e3 * remote, remote / local])
             del in_memory, futures, X
-    print(f"{n_chunks} chunks of 100 MB held by {N_WORKERS} workers, against as many threads\n")
-    print(table(["N", "D", "R", "in memory, ms", "Dask, ms", "ratio"], rows))
+    print(f"Chunks of 100 MB held by {N_WORKERS} workers, against as many threads\n")
+    print(table(["chunks", "N", "D", "R", "in memory, ms", "Dask, ms", "ratio"], rows))
 
 
 def peak_memory():
