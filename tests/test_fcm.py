@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
 from support import assert_identical, assert_same_partition, blobs, matching
 
-from fuzzyc import FuzzyCMeans
+from fuzzyc import FuzzyCMeans, compute_variance
 
 IRIS = datasets.load_iris().data
 WINE = datasets.load_wine().data
@@ -251,3 +251,38 @@ def test_verbose_shows_progress_and_the_objective(capsys):
 def test_nothing_is_printed_by_default(make, X, capfd):
     make().fit(X).transform(X)
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("m", [1.1, 2])
+def test_an_outlier_changes_nothing_when_most_rows_are_zero(X, m):
+    rows = np.r_[np.zeros((10 * len(X), X.shape[1])), X]
+    start = np.r_[rows[:1], FuzzyCMeans(3, random_state=0).fit(X).cluster_centers_ + 0.5]
+    outlier = np.full((1, X.shape[1]), 1e12)
+    clean = FuzzyCMeans(4, m, initial_centers=start).fit(rows)
+    spoilt = FuzzyCMeans(5, m, initial_centers=np.r_[start, outlier]).fit(np.r_[rows, outlier])
+    assert_allclose(spoilt.cluster_centers_[:4], clean.cluster_centers_, atol=1e-4)
+    assert_allclose(spoilt.sigma_[:4], clean.sigma_, atol=0.1)
+
+
+def test_an_outlier_does_not_widen_the_rules_in_a_rare_feature(X):
+    rare = (np.arange(len(X)) % 20 == 0).astype(float)
+    rows = np.c_[X, rare]
+    spoilt = np.r_[rows, [[*X[0], 1e12]]]
+    model = FuzzyCMeans(4, 1.5, random_state=0).fit(spoilt)
+    ordinary = model.cluster_centers_[:, -1] < 1
+    expected = compute_variance(spoilt, model.predict(spoilt).T, model.cluster_centers_)
+    assert_allclose(model.sigma_[ordinary], model.sigma_scale_ * expected[ordinary], rtol=1e-6)
+
+
+@pytest.mark.parametrize("weight", [1e-200, 1e200])
+def test_the_size_of_the_weights_does_not_slow_convergence(weight):
+    rows = np.random.default_rng(0).random((500, 2))
+    model = FuzzyCMeans(9, initial_centers=rows[:9])
+    expected = model.fit(rows).n_iter_
+    assert abs(model.fit(rows, sample_weight=np.full(500, weight)).n_iter_ - expected) <= 5
+
+
+def test_masked_values_are_refused(X):
+    with pytest.raises(ValueError, match="masked"):
+        FuzzyCMeans(3).fit(np.ma.masked_greater(X, X.mean()))
+    assert FuzzyCMeans(3).fit(np.ma.masked_invalid(X)).converged_

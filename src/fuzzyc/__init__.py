@@ -1,5 +1,6 @@
 """Fast fuzzy clustering and TSK fuzzy systems for scikit-learn."""
 
+from . import validity as validity
 from ._antecedent import compute_variance, x2xp
 from ._base import BaseFuzzyClustering
 from ._config import show_config

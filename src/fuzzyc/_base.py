@@ -145,7 +145,9 @@ class BaseFuzzyClustering(ClusterMixin, TransformerMixin, Estimator):
     def _adopt_widths(self, variances: np.ndarray, recipe: Recipe, facts: Survey) -> None:
         auto = isinstance(self.sigma_scale, str)
         self.sigma_scale_ = math.sqrt(self.n_features_in_) if auto else float(self.sigma_scale)
-        sigma = rule_widths(variances, recipe.scale, facts, self.sigma_scale_)
+        sigma = rule_widths(
+            self.cluster_centers_, variances, recipe.scale, facts, self.sigma_scale_
+        )
         self.sigma_ = sigma.astype(self.cluster_centers_.dtype, copy=False)
         self._varying = facts.high > facts.low
 

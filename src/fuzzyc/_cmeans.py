@@ -64,10 +64,14 @@ class CMeans(BaseFuzzyClustering):
         return Run(recipe, self._solve(update, centres, facts, recipe))
 
     def _solve(self, update: Any, state: np.ndarray, facts: Survey, recipe: Recipe) -> Solution:
+        radius = facts.radius(recipe)
+        if not np.count_nonzero(facts.spread):
+            # Most rows are one point, so the radius is the range's, which an outlier inflates.
+            radius = min(radius, float(np.median(np.linalg.norm(state, axis=1))) or radius)
         return solve(
             update,
             state,
-            tolerance=self.error and self.error * (facts.radius(recipe) or 1.0),
+            tolerance=self.error and self.error * (radius or 1.0),
             max_passes=self.tol_iter,
             precision=recipe.origin.dtype,
             accelerate=descends(recipe),

@@ -30,6 +30,8 @@ def as_source(
         from ._dask import DaskRows
 
         return DaskRows.validated(estimator, X, sample_weight, reset=reset)
+    if np.ma.is_masked(X):
+        raise ValueError("X has masked values: drop those rows, or fill them in.")
     X = validate_data(
         estimator, X, reset=reset, accept_sparse=sparse and "csr", ensure_all_finite=False
     )

@@ -55,29 +55,52 @@ def reach_and_spread(facts, cnp.ndarray origin not None):
     return reach, widest
 
 
-def rule_widths(cnp.ndarray variances not None, scale, facts, double sigma_scale):
+cdef double usual_departure(
+    const double* centres, const double* deviations, Py_ssize_t n_rules, Py_ssize_t step,
+    double median,
+) noexcept:
+    # How far a feature that is mostly one value departs from it when it does: E[y^2] / |E[y]|
+    # with y = x - median, in the rule that sees the least. That rule is not an outlier's.
+    cdef double gap, least = INFINITY
+    cdef Py_ssize_t r
+    for r in range(n_rules):
+        gap = fabs(centres[r * step] - median)
+        if gap > 1e-6 * fabs(median):
+            least = min(least, gap + deviations[r * step] * (deviations[r * step] / gap))
+    return least
+
+
+def rule_widths(centres, cnp.ndarray variances not None, scale, facts, double sigma_scale):
     """Return sigma_scale times the standard deviations, in the user's units and floored.
 
     The floor is a millionth of the feature's extent, which outliers may stretch to no more than
     a thousand spreads. A constant feature gets one width in every rule, so that it cancels.
     """
-    cdef cnp.ndarray result = empty_like(variances), factors = as_doubles(scale)
+    cdef cnp.ndarray result = empty_like(variances)
+    cdef cnp.ndarray factors = as_doubles(scale), places = as_doubles(centres)
     cdef Py_ssize_t n = count_features(variances, facts.low), r, d
+    cdef Py_ssize_t n_rules = cnp.PyArray_DIM(variances, 0)
     cdef const double* low = doubles(facts.low)
     cdef const double* high = doubles(facts.high)
+    cdef const double* median = doubles(facts.median)
     cdef const double* spread = doubles(facts.spread)
     cdef const double* factor = doubles(factors)
     cdef const double* squares = doubles(variances)
     cdef double* sigma = doubles(result)
-    cdef double extent, width, longest = 0
+    cdef double usual, floor, longest = 0
     for d in range(n):
         longest = max(longest, high[d] - low[d])
-    for r in range(cnp.PyArray_DIM(variances, 0)):
-        for d in range(n):
-            extent = min(high[d] - low[d], 1e3 * spread[d] if spread[d] > 0 else INFINITY)
-            if extent > 0 and factor[d] != 0:
-                width = max(sqrt(max(squares[r * n + d], 0.0)) / factor[d], 1e-6 * extent)
-            else:
-                width = longest if longest > 0 else 1
-            sigma[r * n + d] = sigma_scale * width
+    for d in range(n):
+        if high[d] == low[d] or factor[d] == 0:
+            for r in range(n_rules):
+                sigma[r * n + d] = sigma_scale * (longest if longest > 0 else 1)
+            continue
+        for r in range(n_rules):
+            sigma[r * n + d] = sqrt(max(squares[r * n + d], 0.0)) / factor[d]
+        usual = spread[d]
+        if usual == 0:
+            usual = usual_departure(doubles(places) + d, sigma + d, n_rules, n, median[d])
+        floor = 1e-6 * min(high[d] - low[d], 1e3 * usual)
+        for r in range(n_rules):
+            sigma[r * n + d] = sigma_scale * max(sigma[r * n + d], floor)
     return result

@@ -18,7 +18,7 @@ cdef class QuasiNewton:
     cdef double* gradient    # halved
     cdef double* direction   # the next point is point - direction
     cdef double[MEMORY] curvatures
-    cdef double scaling, boldness
+    cdef double scaling, boldness, unit
     cdef Py_ssize_t size, n_pairs
     cdef bint started
 
@@ -36,11 +36,16 @@ cdef class QuasiNewton:
         """Accept a point, and return the next one to try: at first, `update` itself."""
         cdef const double* x = doubles(point)
         cdef const double* plain = doubles(update)
-        cdef const double* masses = doubles(mass)
+        cdef cnp.ndarray shares_of_mass = empty_like(mass)
+        cdef double* masses = doubles(shares_of_mass)
         cdef Py_ssize_t n = self.size, n_rows = cnp.PyArray_SIZE(mass), width = n // n_rows, r, j
         cdef double* q = self.direction
         cdef double inverse
+        # Masses are taken relative to their first total, so that no size of weight overflows.
+        for r in range(0 if self.started else n_rows):
+            self.unit += doubles(mass)[r]
         for r in range(n_rows):
+            masses[r] = doubles(mass)[r] / self.unit if self.unit > 0 else 0
             for j in range(r * width, (r + 1) * width):
                 q[j] = masses[r] * (x[j] - plain[j])
         if self.started:
@@ -70,7 +75,7 @@ cdef class QuasiNewton:
 
     def retreat(self, double rise, cnp.ndarray like not None):
         """Return a shorter step, after the last one raised the objective by `rise`."""
-        cdef double slope = 2 * dot(self.gradient, self.direction, self.size)
+        cdef double slope = 2 * self.unit * dot(self.gradient, self.direction, self.size)
         cdef double share = slope / (2 * (rise + slope))  # the low point of the parabola
         return self.step(min(share, 0.5) if share > 0.1 else 0.1, like)
 
