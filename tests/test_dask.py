@@ -203,7 +203,7 @@ def test_many_rows_in_many_chunks_from_the_same_start(make_cmeans, local, start)
     params = {
         "random": {},
         "init": {"init": np.eye(3)[truth].T + 0.1},
-        "initial_centers": {"initial_centers": X[3:6]},
+        "initial_centers": {"initial_centers": X[np.unique(truth, return_index=True)[1]] + 0.5},
     }[start]
     model = make_cmeans(tol_iter=3, error=0, **params)
     assert_equal_fits(clone(model).fit(da.from_array(X, (1100, -1))), model.fit(X))
