@@ -9,10 +9,10 @@ from scipy.spatial.distance import cdist
 warnings.simplefilter("ignore")  # the peers, and fits cut short on purpose, warn freely
 
 
-def best_time(function, budget=0.15, most=200):
-    """The shortest of as many calls as fit in `budget` seconds, and at least two if it is quick."""
+def best_time(function, budget=0.15, least=2, most=200):
+    """The shortest of as many calls as fit in `budget` seconds, and no fewer than `least`."""
     times = []
-    while len(times) < most and (sum(times) < budget or (len(times) < 2 and times[0] < 1)):
+    while len(times) < most and (sum(times) < budget or len(times) < least):
         start = time.perf_counter()
         function()
         times.append(time.perf_counter() - start)
@@ -21,7 +21,8 @@ def best_time(function, budget=0.15, most=200):
 
 def iteration_time(fit, few, many, budget=0.1):
     """Seconds per iteration through a public `fit(n_iterations)`, with its set-up cancelled out."""
-    short, long = (best_time(lambda n=n: fit(n), budget) for n in (few, many))
+    short, long = (best_time(lambda n=n: fit(n), budget, 3) for n in (few, many))
+    assert long > short, "The machine is too noisy to time."
     return (long - short) / (many - few)
 
 

@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_limits
 from fuzzyc import FuzzyCMeans, _kernels
 from fuzzyc._threads import default_threads
 
-# (N, D, R). The last four are the shapes on which the first trial kernel was judged.
+# (N, D, R): first sizes that fit no vector width, then round ones.
 GRID = [
     (400_003, 1, 2),
     (20_011, 1, 300),
@@ -68,7 +68,7 @@ def hard(X, start):
 
 def faster_peer(X, n_clusters, m):
     return min(
-        iteration_time(lambda n, peer=peer: peer(X, n_clusters, m, n, error=0), 2, 4, budget=0.01)
+        iteration_time(lambda n, peer=peer: peer(X, n_clusters, m, n, error=0), 2, 5, budget=0.01)
         for peer in (scikit_fuzzy, fuzzy_c_means)
     )
 

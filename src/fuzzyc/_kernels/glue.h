@@ -2,7 +2,7 @@
 #if defined(__GNUC__) || defined(__clang__)
 typedef REAL vec __attribute__((vector_size(LANES * sizeof(REAL)), aligned(sizeof(REAL)), may_alias));
 #define lanes(vector) (vector)
-#define prefetch(address) __builtin_prefetch(address, 0, 2)
+#define prefetch(address) __builtin_prefetch(address)
 #undef CYTHON_INLINE /* `cdef inline` must inline, so that constant arguments specialise loops */
 #define CYTHON_INLINE inline __attribute__((always_inline))
 #else

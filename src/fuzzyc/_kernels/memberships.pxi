@@ -60,6 +60,7 @@ cdef inline void fuzzy_rule(Model* model, Work* work, bint square, bint raised) 
     cdef real* nearest = work.nearest
     cdef real* total = work.factor
     cdef real* logs = work.total
+    cdef real* following
     cdef real* values
     cdef real q, share
     fill(total, n, 0)
@@ -68,19 +69,27 @@ cdef inline void fuzzy_rule(Model* model, Work* work, bint square, bint raised) 
             nearest[i] = lesser(noise, nearest[i])
             q = closeness(nearest[i], noise)
             total[i] = q if square else power(q, exponent)
+    values = line_of(&work.values, 0)
+    for i in range(0 if square else n):
+        values[i] = closeness(nearest[i], values[i])
     for r in range(model.n_clusters):
         values = line_of(&work.values, r)
-        if not square:
-            # Short loops keep more vectors in flight than one long chain of dependent steps.
+        if square:
             for i in range(n):
-                values[i] = closeness(nearest[i], values[i])
-            for i in range(n):
-                logs[i] = log2_of_power(values[i], exponent)
+                q = closeness(nearest[i], values[i])
+                total[i] += q
+                values[i] = q * q if raised else q
+            continue
+        # Two short loops keep more vectors in flight than one long chain of dependent steps, and
+        # the next cluster's division hides behind this one's exponential.
+        following = values + work.values.step if r + 1 < model.n_clusters else work.cost
         for i in range(n):
-            q = closeness(nearest[i], values[i]) if square else values[i]
-            share = q if square else exp2(logs[i])
+            logs[i] = log2_of_power(values[i], exponent)
+        for i in range(n):
+            share = exp2(logs[i])
             total[i] += share
-            values[i] = share * q if raised else share
+            values[i] = share * values[i] if raised else share
+            following[i] = closeness(nearest[i], following[i])
     for i in range(n):
         total[i] = <real>1 / total[i]
     for i in range(0 if square else n):
@@ -228,17 +237,19 @@ cdef void apply_membership(Model* model, Work* work, bint raised) noexcept nogil
         apply_fuzzy_index(model, work, False, False)
 
 
-cdef void scale_memberships(Model* model, Work* work, real* mass) noexcept nogil:
-    # values *= factor; mass[r] gains one vector of partial sums
-    cdef Py_ssize_t r, j, n_vectors = work.values.n_rows // LANES
-    cdef const real* factor = work.factor
+cdef inline void scale_lines(
+    Tile* tile, Py_ssize_t n_lines, const real* factor, bint keep, real* mass
+) noexcept nogil:
+    # Multiply each line by the factors. `keep` the products, and add them into a vector of `mass`.
+    cdef Py_ssize_t line, j, n_vectors = tile.n_rows // LANES
     cdef real* values
-    cdef vec share, total
-    for r in range(model.n_clusters):
-        values, total = line_of(&work.values, r), splat(0)
+    cdef vec product, total
+    for line in range(n_lines):
+        values, total = line_of(tile, line), splat(0)
         for j in range(n_vectors):
-            share = load(values + j * LANES) * load(factor + j * LANES)
-            store(values + j * LANES, share)
-            total += share
+            product = load(values + j * LANES) * load(factor + j * LANES)
+            if keep:
+                store(values + j * LANES, product)
+            total += product
         if mass != NULL:
-            store(mass + r * LANES, load(mass + r * LANES) + total)
+            store(mass + line * LANES, load(mass + line * LANES) + total)

@@ -1,19 +1,10 @@
 target = 'fuzzyc/_kernels'
-py.install_sources('__init__.py', 'cpu.pyi', 'steps.pyi', 'sweep.pyi', subdir: target)
+py.install_sources('__init__.py', 'sweep.pyi', subdir: target)
 
-foreach name : ['cpu', 'steps']
+foreach name : ['competition', 'cpu', 'pairs', 'samples', 'steps', 'valley', 'ward']
+  py.install_sources(name + '.pyi', subdir: target)
   py.extension_module(name, name + '.pyx', dependencies: numpy, install: true, subdir: target)
 endforeach
-
-# RL-FCM's kernels.
-foreach name : ['competition', 'samples', 'valley', 'ward']
-  py.install_sources(name + '.pyi', subdir: target)
-  py.extension_module(name, name + '.pyx', install: true, subdir: target)
-endforeach
-
-# The TSK estimators' kernel.
-py.install_sources('pairs.pyi', subdir: target)
-py.extension_module('pairs', 'pairs.pyx', install: true, subdir: target)
 
 # cpu.pyx tests for exactly these features before a build is imported.
 # `panel` vectors lie across a register block: 32 registers hold 4 x 4 sums, 16 hold 4 x 2.

@@ -78,6 +78,9 @@ cdef inline void multiply_block(
         k = step if form == OUTER else step * LANES
         prefetch(ahead)
         ahead += advance
+        if height < 4:  # little arithmetic for each byte
+            prefetch(ahead)
+            ahead += advance
         for j in range(width):
             b_values[j] = load(b + (k * b_step + j * LANES if form == OUTER else j * b_step + k))
         for i in range(height):

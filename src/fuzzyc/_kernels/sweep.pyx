@@ -137,7 +137,7 @@ cdef class Pass:
         work.values = new_tile(arena, capacity, model.n_clusters, False)
         if self.sparse.columns != NULL:
             work.values.staging = arena.zeros(capacity * whole_vectors(model.n_clusters))
-        work.marks = arena.take(6 * capacity)
+        work.marks = arena.zeros(6 * capacity)
         work.nearest, work.total = work.marks + capacity, work.marks + 2 * capacity
         work.factor, work.cost = work.marks + 3 * capacity, work.marks + 4 * capacity
         work.weight = work.marks + 5 * capacity
@@ -224,6 +224,8 @@ cdef Py_ssize_t tile_rows(Py_ssize_t n_features, Py_ssize_t n_clusters, bint wid
     cdef Py_ssize_t n_rows = 64 if wide else 1024 // sizeof(real)
     if not wide and n_features + n_clusters <= 16:
         n_rows *= 2
+    if wide and 40 * 1024 < n_rows * n_features * sizeof(real) <= 80 * 1024:
+        n_rows //= 2  # which brings the tile into the first-level cache
     while n_rows > 32 and n_rows * (n_features + n_clusters) * sizeof(real) > 400 * 1024:
         n_rows //= 2
     return n_rows
@@ -280,11 +282,18 @@ cdef void share_out(
     for i in range(n):
         partial.cost[i] += work.cost[i] * work.weight[i]
     if outputs.memberships != NULL:
-        scale_memberships(model, work, NULL)
+        scale_lines(&work.values, model.n_clusters, work.factor, True, NULL)
         transpose(work.values.values, work.values.step, model.n_clusters, count,
                   outputs.memberships + first * model.n_clusters, model.n_clusters)
         fill(work.factor, n, 1)
     if model.collect:
         for i in range(n):
             work.factor[i] *= work.weight[i]
-        scale_memberships(model, work, partial.mass)
+        if model.collect == MEANS and not work.rows.wide and (
+            0 < work.rows.n_features < model.n_clusters
+        ):
+            # sum (w f) x = sum w (f x), and the rows are the shorter of the two to scale.
+            scale_lines(&work.rows, work.rows.n_features, work.factor, True, NULL)
+            scale_lines(&work.values, model.n_clusters, work.factor, False, partial.mass)
+        else:
+            scale_lines(&work.values, model.n_clusters, work.factor, True, partial.mass)
