@@ -1,12 +1,11 @@
 """Robust-learning fuzzy c-means."""
 
-import warnings
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from ._base import BaseFuzzyClustering
+from ._estimator import warn
 from ._inputs import check_choice, check_integer, check_number
 from ._recipe import Recipe
 from ._rl.auto import fit_auto
@@ -112,8 +111,7 @@ class RLFCM(BaseFuzzyClustering):
         self.objective_history_ = self.history_["objective"]
         self.n_iter_, self.converged_ = len(self.objective_history_), model.converged
         if self.error > 0 and not self.converged_:
-            message = f"No convergence in tol_iter={self.tol_iter} iterations: raise it or error."
-            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+            warn(f"No convergence in tol_iter={self.tol_iter} iterations: raise it or error.")
 
     def _fit_auto(self, source: Source, facts: Survey, history: History) -> Model:
         frame = facts.frame(source.result_dtype)

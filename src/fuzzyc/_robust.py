@@ -59,7 +59,7 @@ class _FirstFit:
     ) -> None:
         self.points, self.given_noise = points, noise
         self.recipe = recipe._replace(membership="hard")
-        self.weights = np.ones(points.n_rows) if points.weights is None else points.weights
+        self.weights = points.all_weights()
         self.middle = recipe.enter(facts.median[None])
         self.least_square = (
             float(np.finfo(recipe.origin.dtype).eps) * (facts.radius(recipe) or 1.0) ** 2

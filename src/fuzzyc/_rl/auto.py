@@ -1,10 +1,8 @@
 """The automatic schedule: summarise, find the components, and update once on all the rows."""
 
-import warnings
-
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
+from .._estimator import warn
 from .._recipe import MEANS, Recipe
 from .._rows import Rows, Source
 from .._sweep import gather, labels
@@ -48,10 +46,8 @@ def fit_auto(
     proportions = sums.mass[kept] / sums.mass[kept].sum()
     model = Model(rule(sums.mass, kept), centres[kept], proportions, 2 * pooled * area)
     if seems_capped(source, summary, model, limits, max_clusters):
-        warnings.warn(
+        warn(
             f"X seems to hold more than max_clusters={max_clusters} clusters, so each of the "
-            f"{len(kept)} found may be several: raise max_clusters.",
-            ConvergenceWarning,
-            stacklevel=6,
+            f"{len(kept)} found may be several: raise max_clusters."
         )
     return model
