@@ -158,7 +158,10 @@ class Rows(Source):
             width = self.X.nnz // n_rows + 1
             least_rows = max(least_rows, 24 * self.n_features // width)
         work = (width + 6) * (n_clusters + 4)
-        size = max(n_rows // _PREFERRED_SLABS, _LEAST_WORK // work, least_rows)
+        least_rows_for_work = _LEAST_WORK // work
+        # Threads queue for the GIL between slabs, so a short pass has fewer and longer ones.
+        size = max(n_rows // _PREFERRED_SLABS, min(n_rows // 8, 4 * least_rows_for_work))
+        size = max(size, least_rows_for_work, least_rows)
         if not compressed or size > least_rows:
             size = min(size, max(min(_MOST_WORK // work, _MOST_ELEMENTS // width), 32))
         if n_rows < 2 * size:

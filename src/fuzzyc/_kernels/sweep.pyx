@@ -224,7 +224,7 @@ cdef Py_ssize_t tile_rows(Py_ssize_t n_features, Py_ssize_t n_clusters, bint wid
     cdef Py_ssize_t n_rows = 64 if wide else 1024 // sizeof(real)
     if not wide and n_features + n_clusters <= 16:
         n_rows *= 2
-    if wide and 40 * 1024 < n_rows * n_features * sizeof(real) <= 80 * 1024:
+    if 40 * 1024 < n_rows * (n_features + (0 if wide else n_clusters)) * sizeof(real) <= 80 * 1024:
         n_rows //= 2  # which brings the tile into the first-level cache
     while n_rows > 32 and n_rows * (n_features + n_clusters) * sizeof(real) > 400 * 1024:
         n_rows //= 2

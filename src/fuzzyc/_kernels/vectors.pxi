@@ -89,13 +89,16 @@ cdef void transpose(
     real* target, Py_ssize_t target_step,
 ) noexcept nogil:
     # target[j][line] = source[line][j]
-    cdef Py_ssize_t block, piece, line = 0, j
+    cdef Py_ssize_t block, piece, line = 0, j, ahead
     if n_lines >= LANES and length >= LANES:
         # The last square overlaps its neighbour rather than run past the edge.
         for block in range(whole_vectors(n_lines) // LANES):
             line = min(block * LANES, n_lines - LANES)
             for piece in range(whole_vectors(length) // LANES):
                 j = min(piece * LANES, length - LANES)
+                # Lines far apart are too many streams for the hardware to run ahead of.
+                for ahead in range(line, line + LANES if source_step > 8 * length else line):
+                    prefetch(source + ahead * source_step + j + length)
                 transpose_square(source + line * source_step + j, source_step,
                                  target + j * target_step + line, target_step, LANES)
     # Constant strides let the compiler vectorise the commonest narrow shapes.
