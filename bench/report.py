@@ -30,7 +30,8 @@ def machine():
     blas = {info["architecture"] for info in threadpool_info() if "architecture" in info}
     return (
         f"{name[1] if name else platform.processor()}, {default_threads()} cores, "
-        f"{_kernels.INSTRUCTION_SET} build, {platform.system()}, Python {platform.python_version()}; "
+        f"{_kernels.INSTRUCTION_SET} build, {platform.system()}, "
+        f"Python {platform.python_version()}; "
         + ", ".join(f"{package} {version(package)}" for package in PACKAGES)
         + f"; BLAS kernels: {', '.join(blas)}."
     )

@@ -54,8 +54,8 @@ def memory_map():
         heap = peak_megabytes(partial(model.fit, X)) - model.labels_.nbytes / 1e6
         return (
             f"A uint8 map of {len(X):,} x {n_features} ({X.size / 2**31:.2f} x 2³¹ elements) is "
-            f"fitted with R = 8 in {time.perf_counter() - start:.1f} s (`n_iter_` = {model.n_iter_}), "
-            f"with {heap:.1f} MB of heap beyond the labels."
+            f"fitted with R = 8 in {time.perf_counter() - start:.1f} s "
+            f"(`n_iter_` = {model.n_iter_}), with {heap:.1f} MB of heap beyond the labels."
         )
 
 
