@@ -17,6 +17,11 @@ add_project_arguments(
   '-DNPY_NO_DEPRECATED_API=NPY_1_7_API_VERSION',
   language: 'c',
 )
+# By default Clang leaves a loop over five arrays scalar, rather than test them for overlap.
+overlap_tests = ['-mllvm', '-runtime-memory-check-threshold=32']
+if cc.get_id().contains('clang') and cc.has_multi_arguments(overlap_tests)
+  add_project_arguments(overlap_tests, language: 'c')
+endif
 add_project_arguments(
   '-Xboundscheck=False',
   '-Xwraparound=False',

@@ -1,6 +1,7 @@
 """What the benchmarks share: timing, the peers, and Markdown tables."""
 
 import time
+import tracemalloc
 import warnings
 
 import numpy as np
@@ -24,6 +25,15 @@ def iteration_time(fit, few, many, budget=0.1):
     short, long = (best_time(lambda n=n: fit(n), budget, 3) for n in (few, many))
     assert long > short, "The machine is too noisy to time."
     return (long - short) / (many - few)
+
+
+def peak_megabytes(function):
+    """The most that Python, NumPy and fuzzyc's kernels held at once, beyond what existed."""
+    tracemalloc.start()
+    function()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
 
 
 def let_threads_sleep():

@@ -5,12 +5,18 @@ python bench/scale.py
 
 import tempfile
 import time
-import tracemalloc
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from common import fuzzy_c_means, iteration_time, let_threads_sleep, scikit_fuzzy, table
+from common import (
+    fuzzy_c_means,
+    iteration_time,
+    let_threads_sleep,
+    peak_megabytes,
+    scikit_fuzzy,
+    table,
+)
 from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_sample_image, make_blobs
@@ -18,15 +24,6 @@ from sklearn.preprocessing import normalize
 
 from fuzzyc import FuzzyCMeans
 from fuzzyc._threads import default_threads
-
-
-def peak_megabytes(function):
-    """The most that Python, NumPy and fuzzyc's kernels held at once, beyond what existed."""
-    tracemalloc.start()
-    function()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / 1e6
 
 
 def memory():

@@ -4,12 +4,11 @@ Usage: python bench/tsk.py [scores | tall | tall_noise | wide | silhouette] ...
 """
 
 import sys
-import tracemalloc
 import warnings
 from itertools import product
 
 import numpy as np
-from common import best_time, let_threads_sleep
+from common import best_time, let_threads_sleep, peak_megabytes
 from sklearn import datasets
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.exceptions import ConvergenceWarning
@@ -46,14 +45,6 @@ def scores():
             f"{name:7} shuffled={shuffle!s:6} {table.mean(axis=0).round(3)} mean {means.mean():.3f}"
             f" ({means.min():.3f} to {means.max():.3f})"
         )
-
-
-def peak_megabytes(call):
-    tracemalloc.start()
-    call()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / 1e6
 
 
 def compare(name, X, n_rules, budget, **params):
