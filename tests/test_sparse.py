@@ -123,3 +123,13 @@ def test_values_that_are_not_finite_are_refused(dist, value, cause):
     for method in (model.fit, model.predict, model.predict_labels, model.transform, model.score):
         with pytest.raises(ValueError, match=cause):
             method(X)
+
+
+def test_an_outlier_loosens_neither_the_tolerance_nor_the_widths():
+    # So few rows that the survey probes every one, the outlier too.
+    X = np.r_[np.random.default_rng(0).normal(size=(40, 3)).clip(0), [[1e12, 0, 0]]]
+    dense, thin = (
+        FuzzyCMeans(4, initial_centers=X[-4:]).fit(rows) for rows in (X, sparse.csr_array(X))
+    )
+    assert_allclose(thin.cluster_centers_[:3], dense.cluster_centers_[:3], atol=1e-5)
+    assert_allclose(thin.sigma_[:3], dense.sigma_[:3], atol=1e-4)

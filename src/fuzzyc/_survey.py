@@ -61,18 +61,21 @@ def survey(source: Source) -> Survey:
     if n_samples == 0:
         raise ValueError("sample_weight is zero for every row.")
     low, high = bounds[0], bounds[1]
-    if source.is_sparse:
-        # Origin 0 keeps zeros zero, and most quantiles of sparse features are 0 anyway.
-        probes = source.take(_PROBES * source.total_weight).astype(np.float64)
-        largest = max(-low.min(), high.max()) or 1.0
-        probes = probes / largest
-        mean, square = (np.asarray(p.mean(axis=0)).ravel() for p in (probes, probes.power(2)))
-        spread = largest * np.sqrt(np.maximum(square - mean**2, 0))
-        return Survey(low, high, np.zeros_like(low), spread, n_samples)
-    probes = source.take(_PROBES * source.total_weight).astype(np.float64, copy=False)
+    probes = source.take(_PROBES * source.total_weight)
+    if not source.is_sparse:
+        return Survey(low, high, *_median_and_spread(probes), n_samples)
+    # All three quantiles of a rarer feature are 0. So is the origin, which keeps zeros zero.
+    common = np.flatnonzero(np.bincount(probes.indices) > _QUANTILES[0])
+    spread = np.zeros_like(low)
+    spread[common] = _median_and_spread(probes[:, common].toarray())[1]
+    return Survey(low, high, np.zeros_like(low), spread, n_samples)
+
+
+def _median_and_spread(probes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    probes = probes.astype(np.float64, copy=False)
     probes.sort(axis=0)
     lower, median, upper = (probes[rank] for rank in _QUANTILES)
-    return Survey(low, high, median.copy(), (upper - lower) / 2, n_samples)
+    return median.copy(), (upper - lower) / 2
 
 
 def scan(rows: Rows) -> tuple[np.ndarray, float]:

@@ -15,13 +15,10 @@ class Sample(NamedTuple):
     rows: np.ndarray
     weights: np.ndarray
 
-    def subset(self, index: np.ndarray) -> "Sample":
-        return Sample(self.rows[index], self.weights[index])
-
 
 def present_rows(rows: Rows) -> Sample:
     """Copy the rows of positive weight."""
-    weights = np.ones(rows.n_rows) if rows.weights is None else rows.weights
+    weights = rows.all_weights()
     return Sample(np.ascontiguousarray(rows.X[weights > 0], np.float64), weights[weights > 0])
 
 
