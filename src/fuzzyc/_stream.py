@@ -67,7 +67,7 @@ class StreamingCMeans(CMeans):
         enough = 2 * summary_size(self.n_cluster)
         if batch.n_rows >= enough or not isinstance(self.init, str):
             # The start comes from this batch alone, and any held rows follow it.
-            self._fit_first_rows(batch, seed, complete=True)
+            self._fit_first_rows(batch, facts, seed, complete=True)
             if parts:
                 held = join(parts)
                 self._advance(held, survey(held))
@@ -76,16 +76,16 @@ class StreamingCMeans(CMeans):
         held = join(parts + weighted_parts(batch))
         complete = held.n_rows >= enough
         if complete or held.n_rows >= 2 * n_fitted:
-            self._fit_first_rows(held, seed, complete)
+            self._fit_first_rows(held, survey(held), seed, complete)
             self._label(batch, Recipe(**self._recipe))
             n_fitted = held.n_rows
         else:
             self._advance(batch, facts)
         self._held = None if complete else (weighted_parts(held), n_fitted, seed)
 
-    def _fit_first_rows(self, source: Source, seed: int, complete: bool) -> None:
+    def _fit_first_rows(self, source: Source, facts: Survey, seed: int, complete: bool) -> None:
         n_rounds = -(-_LEAST_STARTS // self.n_init) if complete else 1
-        sums = self._fit_best_start(source, survey(source), seed, n_rounds)
+        sums = self._fit_best_start(source, facts, seed, n_rounds)
         if complete:  # before that, too few rows say nothing of the stream
             self._warn_of_faults(sums)
 
