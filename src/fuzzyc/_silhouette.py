@@ -1,18 +1,16 @@
 """Each row's silhouette width, from tiles of distances that stay in cache."""
 
-from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
-from sklearn.utils import gen_batches
 
 from ._recipe import Recipe
 from ._rows import Rows
 from ._sweep import distances
-from ._threads import default_threads
+from ._threads import ordered_reduce
 
 _BLOCK_ROWS = 128
 _TILE_ROWS = 1024
-_BLOCKS_AT_ONCE = 32
 
 
 def silhouette_widths(X: np.ndarray, labels: np.ndarray, frame: Recipe) -> np.ndarray:
@@ -42,7 +40,6 @@ def _distance_sums(X: np.ndarray, sizes: np.ndarray, frame: Recipe) -> np.ndarra
         for cluster, end in enumerate(ends)
         for start in range(end - sizes[cluster], end, _BLOCK_ROWS)
     ]
-    sums = np.zeros((len(sizes), len(X)))
 
     def measure(task: tuple[int, slice]) -> tuple[np.ndarray, np.ndarray]:
         """A block against itself and the later rows, so that each pair is measured once."""
@@ -59,13 +56,16 @@ def _distance_sums(X: np.ndarray, sizes: np.ndarray, frame: Recipe) -> np.ndarra
                 to_block[span] = np.einsum("bn->n", tile)
         return to_clusters, to_block[block.stop :]
 
-    with ThreadPoolExecutor(default_threads()) as pool:
-        # A few blocks at a time bound both the results held and the wait after Ctrl-C.
-        for batch in gen_batches(len(blocks), _BLOCKS_AT_ONCE):
-            results = pool.map(measure, blocks[batch])
-            for (cluster, block), (to_clusters, to_block) in zip(
-                blocks[batch], results, strict=True
-            ):
-                sums[:, block] += to_clusters
-                sums[cluster, block.stop :] += to_block
-    return sums
+    def add(sums: np.ndarray, result: Any) -> np.ndarray:
+        (cluster, block), (to_clusters, to_block) = result
+        sums[:, block] += to_clusters
+        sums[cluster, block.stop :] += to_block
+        return sums
+
+    def step(number: int) -> Any:
+        """The empty sums that the fold starts from, then each block with its measurements."""
+        if number == 0:
+            return np.zeros((len(sizes), len(X)))
+        return blocks[number - 1], measure(blocks[number - 1])
+
+    return ordered_reduce(step, 1 + len(blocks), add, None)
