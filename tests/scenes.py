@@ -3,6 +3,15 @@
 import numpy as np
 from scipy.spatial.distance import cdist, pdist
 
+# Keywords for `noisy_blobs`.
+NOISY_SHAPES = [
+    {},
+    {"box": 60},
+    {"n_blobs": 7, "n_rows": 2000},
+    {"n_features": 5},
+    {"n_rows": 10_000},
+]
+
 
 def bars(seed, sizes=(200, 200, 200), gap=8.0, n_features=2, stagger=0.0):
     """Parallel Gaussian bars with deviations of 20 and 1, at a random tilt, and each row's bar."""

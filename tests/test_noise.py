@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import reference
 from numpy.testing import assert_allclose, assert_array_equal
-from scenes import centre_error, noisy_blobs
+from scenes import NOISY_SHAPES, centre_error, noisy_blobs
 from sklearn.datasets import make_blobs
 from support import assert_same_partition, blobs
 
@@ -38,11 +38,7 @@ def test_the_learned_distance_is_three_times_the_rms_distance_within_it():
     assert model.predict(X).sum(axis=1).max() <= 1
 
 
-@pytest.mark.parametrize(
-    "shape",
-    [{}, {"box": 60}, {"n_blobs": 7, "n_rows": 2000}, {"n_features": 5}, {"n_rows": 10_000}],
-    ids=str,
-)
+@pytest.mark.parametrize("shape", NOISY_SHAPES, ids=str)
 def test_scattered_rows_are_flagged_and_move_no_centre(shape):
     n_found = 0
     for seed in range(200, 220):

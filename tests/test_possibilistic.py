@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import reference
 from numpy.testing import assert_allclose, assert_array_equal
-from scenes import centre_error, noisy_blobs
+from scenes import NOISY_SHAPES, centre_error, noisy_blobs
 from sklearn.exceptions import ConvergenceWarning
 from support import blobs
 
@@ -43,11 +43,7 @@ def test_scales_come_from_each_clusters_own_radius(m, typicality):
     assert_allclose(model.predict(rows).diagonal(), typicality, atol=0.05)
 
 
-@pytest.mark.parametrize(
-    "shape",
-    [{}, {"box": 60}, {"n_blobs": 7, "n_rows": 2000}, {"n_features": 5}, {"n_rows": 10_000}],
-    ids=str,
-)
+@pytest.mark.parametrize("shape", NOISY_SHAPES, ids=str)
 def test_scattered_rows_are_atypical_and_move_no_centre(shape):
     n_found = 0
     for seed in range(200, 220):
