@@ -158,25 +158,17 @@ class BaseFuzzyClustering(ClusterMixin, TransformerMixin, Estimator):
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
         source = as_source(self, X, sample_weight, reset=False, sparse=self._accepts_sparse)
-        recipe, centres = self._fitted_pass(antecedent, source.result_dtype)
-        if source.is_sparse:
-            recipe = recipe.in_float64()
-            if recipe.metric == "euclidean":
-                recipe = recipe._replace(origin=np.zeros_like(recipe.origin))
-                centres = recipe.enter(self.cluster_centers_)
-        if recipe.metric not in _SELF_CHECKING:
-            source = source.checked(partial(_check_rows, recipe=recipe))
-        return source, recipe, centres
-
-    def _fitted_pass(self, antecedent: str, dtype: Any) -> tuple[Recipe, np.ndarray]:
-        """The recipe and framed centres for rows whose results have this dtype."""
         if antecedent == "gaussian":
             recipe = firing_recipe(self.cluster_centers_, self.sigma_, self._varying)
         else:
             recipe = Recipe(**self._recipe)
-        if dtype == np.float64 and recipe.origin.itemsize == 4:
+        if recipe.origin.itemsize == 4 and (source.is_sparse or source.result_dtype == np.float64):
             recipe = recipe.in_float64()
-        return recipe, recipe.enter(self.cluster_centers_)
+        if source.is_sparse and recipe.metric == "euclidean":
+            recipe = recipe._replace(origin=np.zeros_like(recipe.origin))
+        if recipe.metric not in _SELF_CHECKING:
+            source = source.checked(partial(_check_rows, recipe=recipe))
+        return source, recipe, recipe.enter(self.cluster_centers_)
 
 
 def _check_rows(rows: Rows, recipe: Recipe) -> None:

@@ -173,7 +173,7 @@ def _fit_by_rows(rows: Rows, antecedents: Antecedents, Y: np.ndarray, alpha: flo
 
     kernel = reduce(operator.iadd, (E @ E.T for E in blocks_of_columns()))
     kernel *= F @ F.T
-    weights = np.ones(n_rows) if rows.weights is None else rows.weights
+    weights = rows.all_weights()
     shares, root = weights / weights.sum(), np.sqrt(weights)[:, None]
     with_mean = kernel @ shares  # each row of P times the mean row
     kernel -= with_mean

@@ -117,13 +117,11 @@ def _callable_recipe(
     )
 
 
-def feature_frame(facts: Survey, dtype: type[np.floating]) -> Recipe:
+def _feature_frame(facts: Survey) -> Recipe:
     """A frame in which every feature has range near 1, and a constant one is switched off."""
     span = facts.high - facts.low
     exponents = np.frexp(span)[1].clip(-1000, 1000)
-    if np.abs(exponents).max() > 120:
-        dtype = np.float64
-    return Recipe(facts.median.astype(dtype), np.ldexp(np.sign(span), -exponents).astype(dtype))
+    return Recipe(facts.median, np.ldexp(np.sign(span), -exponents))
 
 
 def moments(source: Source, recipe: Recipe, collect: int) -> Sums:
@@ -137,7 +135,7 @@ def _standardised_recipe(
     dist: str, given: Any, source: Source, facts: Survey, dtype: type[np.floating]
 ) -> Recipe:
     n_features, diagonal = source.n_features, dist == "seuclidean"
-    frame = feature_frame(facts, np.float64)
+    frame = _feature_frame(facts)
     if given is not None:
         name, shape = _KEYWORD[dist], (n_features,) * (1 if diagonal else 2)
         given = check_array(given, ensure_2d=False, dtype=np.float64, input_name=name)

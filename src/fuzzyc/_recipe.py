@@ -58,10 +58,10 @@ class Recipe(NamedTuple):
 class Sums:
     """Named views of the flat vector that a pass returns."""
 
-    __slots__ = ("centres", "collect", "flat")
+    __slots__ = ("centres", "flat")
 
-    def __init__(self, flat: np.ndarray, centres: np.ndarray, collect: int) -> None:
-        self.flat, self.centres, self.collect = flat, centres, collect
+    def __init__(self, flat: np.ndarray, centres: np.ndarray) -> None:
+        self.flat, self.centres = flat, centres
 
     @property
     def objective(self) -> float:

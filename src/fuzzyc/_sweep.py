@@ -19,7 +19,7 @@ SPARSE_METRICS = ("euclidean", "cosine")
 def gather(source: Source, recipe: Recipe, centres: np.ndarray, collect: int) -> Sums:
     """Return the sums of one pass. With membership "identity", u is the source's companion."""
     flat = source.reduce(lambda rows: sweep(rows, recipe, centres, collect), operator.iadd)
-    return Sums(flat, centres, collect)
+    return Sums(flat, centres)
 
 
 def gather_with_labels(
@@ -28,7 +28,7 @@ def gather_with_labels(
     if not isinstance(source, Rows):
         return gather(source, recipe, centres, collect), labels(source, recipe, centres)
     winners = np.empty(source.n_rows, np.int32)
-    return Sums(sweep(source, recipe, centres, collect, labels=winners), centres, collect), winners
+    return Sums(sweep(source, recipe, centres, collect, labels=winners), centres), winners
 
 
 def labels(source: Source, recipe: Recipe, centres: np.ndarray) -> Any:
