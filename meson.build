@@ -31,6 +31,30 @@ add_project_arguments(
   language: 'cython',
 )
 
+# `panel` vectors lie across a register block: 32 registers hold 4 x 4 sums, 16 hold 4 x 2.
+panel = host_machine.cpu_family() == 'aarch64' ? 4 : 2
+possible_sets = {'baseline': {'flags': [], 'bytes': 16, 'panel': panel}}
+# cpu.pyx tests for exactly these features before a build is imported.
+avx2 = ['-mavx2', '-mfma']
+avx512 = ['-mavx512f', '-mavx512vl', '-mavx512dq', '-mavx512bw', '-mprefer-vector-width=512']
+if host_machine.system() == 'windows' and cc.get_id() == 'gcc'
+  avx2 += '-Wa,-muse-unaligned-vector-move'  # there, GCC spills vectors to a misaligned stack
+endif
+cpu_test = 'int main(void) { return __builtin_cpu_supports("avx2"); }'
+if host_machine.cpu_family() == 'x86_64' and cc.links(cpu_test, args: avx2, name: 'CPU test')
+  possible_sets += {
+    'avx2': {'flags': avx2, 'bytes': 32, 'panel': 2},
+    'avx512': {'flags': avx2 + avx512, 'bytes': 64, 'panel': 4},
+  }
+endif
+instruction_sets = {}
+foreach name, build : possible_sets
+  if name in get_option('instruction_sets')
+    instruction_sets += {name: build}
+    add_project_arguments('-DBUILT_' + name.to_upper(), language: 'c')
+  endif
+endforeach
+
 install_subdir(
   'src/fuzzyc',
   install_dir: py.get_install_dir(),
@@ -58,19 +82,6 @@ foreach folder, names : kernels
   endforeach
 endforeach
 
-# cpu.pyx tests for exactly these features before a build is imported.
-# `panel` vectors lie across a register block: 32 registers hold 4 x 4 sums, 16 hold 4 x 2.
-panel = host_machine.cpu_family() == 'aarch64' ? 4 : 2
-instruction_sets = {'baseline': {'flags': [], 'bytes': 16, 'panel': panel}}
-if host_machine.cpu_family() == 'x86_64' and cc.get_id() in ['gcc', 'clang']
-  avx2 = ['-mavx2', '-mfma']
-  avx512 = ['-mavx512f', '-mavx512vl', '-mavx512dq', '-mavx512bw', '-mprefer-vector-width=512']
-  instruction_sets += {
-    'avx2': {'flags': avx2, 'bytes': 32, 'panel': 2},
-    'avx512': {'flags': avx2 + avx512, 'bytes': 64, 'panel': 4},
-  }
-endif
-
 foreach kernel : vector_kernels
   folder = kernel[0]
   foreach instruction_set, build : instruction_sets
@@ -83,7 +94,7 @@ foreach kernel : vector_kernels
         name,
         'src' / folder / kernel[1] + '.pyx',
         c_args: build['flags'] + [
-          f'-DREAL=@c_type@', f'-DLANES=@lanes@', f'-DPANEL=@panel@', f'-DEVERY_OTHER=FROM@lanes@',
+          f'-DREAL=@c_type@', f'-DLANES=@lanes@', f'-DPANEL=@panel@', f'-DEACH_LANE=EACH@lanes@',
         ],
         cython_args: [
           '--module-name', folder.replace('/', '.') + '.' + name,

@@ -130,7 +130,12 @@ def test_a_sorted_stream_comes_within_a_twentieth_of_the_full_fit(data, size):
     X = data()
     full = FuzzyCMeans(6, random_state=0).fit(X)
     streamed = stream(FuzzyCMeans(6, random_state=0), X[np.argsort(X[:, 0])], size)
-    assert -streamed.score(X) <= 1.05 * full.objective_
+    assert abs(1 / (streamed.fuzzy_index_ - 1) - 1 / (full.fuzzy_index_ - 1)) < 1.01
+    # Objectives compare only at one m.
+    assert (
+        -streamed.score(X)
+        <= 1.05 * full.set_params(fuzzy_index=streamed.fuzzy_index_).fit(X).objective_
+    )
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])

@@ -20,6 +20,7 @@ from sklearn.utils import estimator_html_repr
 from support import assert_identical, assert_same_partition, blobs, matching
 
 from fuzzyc import FuzzyCMeans
+from fuzzyc._kernels import AVAILABLE
 
 LAZY_METHODS = ["predict", "predict_labels", "firing_levels", "transform"]
 UNEVEN = ((0, 170, 1, 0, 129, 0), (3, 1))
@@ -44,7 +45,7 @@ class Watch:
 @pytest.fixture(scope="module")
 def client():
     # Workers differ from this process in their instruction set, and would be allowed threads.
-    environment = {"FUZZYC_SIMD": "baseline", "OMP_NUM_THREADS": "4"}
+    environment = {"FUZZYC_SIMD": AVAILABLE[0], "OMP_NUM_THREADS": "4"}
     with (
         LocalCluster(
             n_workers=2,
@@ -113,7 +114,7 @@ def test_workers_use_their_own_build_and_one_thread_and_return_no_rows(make, cli
         builds = {name.split("_")[2] for name in sys.modules if "fuzzyc._kernels.pass_" in name}
         return builds, [t.name for t in threading.enumerate() if t.name.startswith("fuzzyc")]
 
-    assert list(client.run(report).values()) == [({"baseline"}, [])] * 2
+    assert list(client.run(report).values()) == [({AVAILABLE[0]}, [])] * 2
 
 
 def test_inf_in_one_chunk_gives_the_usual_error(make, X, cluster):

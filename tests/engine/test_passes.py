@@ -298,13 +298,30 @@ def test_mass_may_differ_by_feature():
     assert_array_equal(statistics.variances, [[6, 0]])
 
 
+@every_build
+@both_precisions
+@pytest.mark.parametrize("exponent", [2, 3, 4, 6, 7, 8, 13, 16, 31, 32, 45, 63, 64, 2.5, 3 + 1e-6])
+def test_whole_exponents_give_the_same_powers(exponent, dtype):
+    rng, m = np.random.default_rng(0), 1 + 1 / exponent
+    V = rng.normal(size=(5, 3)).astype(dtype)
+    X = np.vstack([V + 1e-6, V + 1e-3, 3 * rng.normal(size=(200, 3))]).astype(dtype)
+    criterion = Criterion(Scaling(np.zeros(3, dtype), np.ones(3, dtype)), rule=Fuzzy(m))
+    squared = squared_distances(X.astype(float), V, criterion.metric)
+    U, tolerance = reference.memberships(squared, m), TOLERANCE[dtype]
+    assert_allclose(passes.memberships(Rows(X), criterion, V), U, tolerance, 1e-29)
+    statistics = passes.accumulate(Rows(X), criterion, V.astype(float), MEANS)
+    assert_allclose(statistics.mass, (U**m).sum(axis=0), tolerance)
+    assert_allclose(statistics.objective, (U**m * squared).sum(), tolerance)
+
+
 def test_the_environment_chooses_the_instruction_set():
     def show_config(name):
         command = [sys.executable, "-c", "import fuzzyc; fuzzyc.show_config()"]
         environment = os.environ | {"FUZZYC_SIMD": name}
         return subprocess.run(command, env=environment, capture_output=True, text=True)
 
-    assert "instruction set: baseline" in show_config("baseline").stdout
+    for name in _kernels.AVAILABLE:
+        assert f"instruction set: {name}" in show_config(name).stdout
     assert "FUZZYC_SIMD is 'mmx'" in show_config("mmx").stderr
 
 

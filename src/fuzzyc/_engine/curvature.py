@@ -17,7 +17,8 @@ _MOST_PASSES = 10
 _REDUCTION = 0.1  # of the plain step, at which the model counts as solved
 # The share of each cluster's mass that holds it back, as in Levenberg and Marquardt's method.
 _LEAST_DAMPING, _FIRST_DAMPING, _MOST_DAMPING = 0.002, 0.02, 0.5
-_MOST_REJECTIONS = 6  # after which the sample is taken to mislead
+_MOST_REJECTIONS = 12  # after which the sample is taken to mislead
+_LONG_STEP = 0.03  # radii, over which the curvature changes by more than the sample has wrong
 
 
 def curvature_sample_size(n_rows: int, n_features: int, n_clusters: int) -> int:
@@ -35,6 +36,7 @@ class SampledNewton:
     ) -> None:
         self.steps, self.draw, self.radius, self.precision = steps, draw, radius, precision
         self.damping, self.n_rejected = _FIRST_DAMPING, 0
+        self.point: np.ndarray | None = None
 
     @cached_property
     def sample_update(self) -> Update:
@@ -43,6 +45,9 @@ class SampledNewton:
     def propose(self, point: np.ndarray, update: np.ndarray, mass: np.ndarray) -> np.ndarray:
         if self.n_rejected >= _MOST_REJECTIONS or not mass.all():
             return self.steps.propose(point, update, mass)
+        if self.point is not None and _longest(point - self.point) > _LONG_STEP * self.radius:
+            self.steps.restart()
+        self.point = point
         proposal = self.steps.propose(
             point, update, mass, lambda step: self._newton_step(point, step, mass)
         )
@@ -75,11 +80,11 @@ class SampledNewton:
             updated = centres - (own * (centres - means) + pull) / total
             return objective + float(((missing_gradient + pull) * shift).sum()), updated, total
 
-        longest = float(np.sqrt(np.square(step).sum(axis=1).max()))
+        error = _REDUCTION * _longest(step) / self.radius
         solution = solve(
             model,
             anchor,
-            error=max(_REDUCTION * longest / self.radius, float(np.finfo(self.precision).eps)),
+            error=max(error, float(np.finfo(self.precision).eps)),
             radius=self.radius,
             n_centres=0,
             max_passes=_MOST_PASSES,
@@ -87,3 +92,7 @@ class SampledNewton:
             accelerator=QuasiNewton(anchor.size, 7),
         )
         return anchor - solution.state
+
+
+def _longest(steps: np.ndarray) -> float:
+    return float(np.sqrt(np.square(steps).sum(axis=1).max()))

@@ -22,12 +22,19 @@ _SIDES = np.array([[1.0], [-1.0]])
 
 
 def sharpening(first: float, n_varying: int) -> list[float]:
-    """Ever lower fuzzy indices, down to far below the 1 + 2 / (D - 2) at which noise merges."""
-    excesses = [first - 1]
-    while excesses[-1] > 0.25 / n_varying:
-        excesses.append(_SHARPENING * excesses[-1])
-    # Two digits, so that rounding does not set one fit apart from another.
-    return [1 + float(f"{excess:.2g}") for excess in excesses]
+    """Ever lower fuzzy indices, down to far below the 1 + 2 / (D - 2) at which noise merges.
+
+    Each 1 / (m - 1) is a whole number, so memberships need no logarithm. It has at most two
+    digits, so that rounding does not set one fit apart from another.
+    """
+    exponents = [_rounded(1 / (first - 1))]
+    while exponents[-1] < 4 * n_varying:
+        exponents.append(_rounded(max(exponents[-1] / _SHARPENING, exponents[-1] + 1)))
+    return [1 + 1 / exponent for exponent in exponents]
+
+
+def _rounded(exponent: float) -> int:
+    return round(float(f"{exponent + 0.06:.2g}"))  # symmetric data gives exact halves
 
 
 def adaptive_indices(problem: Problem) -> list[float]:

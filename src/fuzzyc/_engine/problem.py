@@ -132,6 +132,7 @@ class Problem:
         max_passes: int,
         update: Update | None = None,
         report_unit: float | None = None,
+        to_beat: float = math.inf,
     ) -> Solution:
         """Iterate the plain update of the centres, or another of a state that starts with them."""
         run = partial(
@@ -145,6 +146,7 @@ class Problem:
             accelerator=self._quasi_newton(start) if error > 0 else None,
             watch=self._watch() if self.watched and not update else None,
             report_unit=report_unit,
+            to_beat=to_beat,
         )
         if update or error == 0 or not (self.is_large or self._latest):
             return run(update or self.update)

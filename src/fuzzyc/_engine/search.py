@@ -59,9 +59,9 @@ def search(problem: Problem, rng: np.random.Generator, start: np.ndarray | None 
     worthwhile = min(0.003, 0.2 / count)
     n_moved, n_failed = max(count // 10, 1), 0
     while n_failed < patience and (trial := swaps.propose(n_moved, rng)) is not None:
-        solution = _refine(problem, trial)
-        gain = best.history[-1] - solution.history[-1]
         enough = worthwhile * excess(problem, best.history[-1])
+        solution = _refine(problem, trial, best.history[-1] - enough / 4)
+        gain = best.history[-1] - solution.history[-1]
         # Trials often find the same optimum again, and rounding must not choose.
         if gain > enough / 4:
             best, swaps = solution, _Swaps(problem, solution.state)
@@ -81,10 +81,10 @@ def excess(problem: Problem, objective: float) -> float:
     return objective - problem.criterion.rule.least_cost * problem.source.total_weight
 
 
-def _refine(problem: Problem, start: np.ndarray) -> Solution:
+def _refine(problem: Problem, start: np.ndarray, to_beat: float = math.inf) -> Solution:
     # A hard step first: it parts centres that are close, and takes seeds off their rows.
     hard = problem.criterion.with_rule(Hard(problem.criterion.rule.noise))
-    return problem.solve(updated(problem.sample, hard, start), _ERROR, _PASSES)
+    return problem.solve(updated(problem.sample, hard, start), _ERROR, _PASSES, to_beat=to_beat)
 
 
 def _stands_for_all(problem: Problem, found: Solution, objective: float) -> bool:

@@ -14,6 +14,7 @@ from .passes import DistanceOverflowError
 Update = Callable[[np.ndarray], tuple[float, np.ndarray, np.ndarray]]
 
 _WATCH_EVERY = 8
+_REACH = 3.0  # times its last fall, by which a trial's objective may still fall
 _ROUNDING = {4: 2.0**-21, 8: 2.0**-50}  # by the bytes of a number
 _ROUGH_ERROR = 1e-6  # about the shortest step that float32 can tell
 _ROUGH_BIAS = 1e-5  # the most by which its objective is off
@@ -49,13 +50,15 @@ def solve(
     rough_update: Update | None = None,
     watch: Callable[[np.ndarray, bool], None] | None = None,
     report_unit: float | None = None,
+    to_beat: float = math.inf,
 ) -> Solution:
     """Repeat the update until no row of the state moves by `error` radii; see `has_settled`.
 
     An error of 0 runs `max_passes` updates. An accelerator needs an objective that the plain update
     never raises. `rough_update`, the same in float32, serves until the end is near, but never
     decides that it has come. `watch` sees the state now and then, and whether it is the last.
-    With `report_unit`, a progress bar shows the objective times that.
+    With `report_unit`, a progress bar shows the objective times that. A trial is given up once
+    its objective falls too slowly to get below `to_beat`.
     """
     rounding = _ROUNDING[precision.itemsize]
     slack = rounding if rough_update is None else _ROUNDING[4]  # a rise that may be rounding
@@ -82,6 +85,11 @@ def solve(
             else:
                 history.append(objective)
                 plain, plain_mass, n_rejected = updated, mass, 0
+                if (
+                    len(history) > 2
+                    and objective - to_beat > _REACH * (history[-2] - objective) > 0
+                ):
+                    break
                 if rough_update is None:
                     if slack == _ROUGH_BIAS:
                         history, slack = [max(past, objective) for past in history], rounding

@@ -1,23 +1,26 @@
-"""Which builds of the pass this CPU can run."""
+"""Which builds of the vector kernels exist, and can run on this CPU."""
 
 cdef extern from *:
     """
-    #if defined(__x86_64__) && defined(__GNUC__)
     #define HAS(feature) __builtin_cpu_supports(feature)
-    #else
-    #define HAS(feature) 0
+    static int usable_builds(void) {
+        return 0
+    #ifdef BUILT_BASELINE
+            | 1
     #endif
-    #define AVX2 (HAS("avx2") && HAS("fma"))
-    #define AVX512 (HAS("avx512f") && HAS("avx512vl") && HAS("avx512dq") && HAS("avx512bw"))
+    #ifdef BUILT_AVX2
+            | 2 * (HAS("avx2") && HAS("fma"))
+    #endif
+    #ifdef BUILT_AVX512
+            | 4 * (HAS("avx512f") && HAS("avx512vl") && HAS("avx512dq") && HAS("avx512bw"))
+    #endif
+        ;
+    }
     """
-    bint AVX2, AVX512
+    int usable_builds()
 
 
 def instruction_sets():
     """Return the names of the builds that may be imported, slowest first."""
-    names = ["baseline"]
-    if AVX2:
-        names.append("avx2")
-        if AVX512:
-            names.append("avx512")
-    return names
+    usable = usable_builds()
+    return [name for bit, name in enumerate(["baseline", "avx2", "avx512"]) if usable >> bit & 1]

@@ -6,9 +6,9 @@ per instruction set and precision; `real` comes from float32/ or float64/precisi
 
 cimport cython
 cimport numpy as cnp
-from libc.math cimport NAN
+from libc.math cimport NAN, fabs, rint
 from libc.string cimport memcpy
-from precision cimport TILES_PER_FLUSH, real
+from precision cimport LEAST_EXPONENT, TILES_PER_FLUSH, real
 
 from .arrays cimport doubles
 from .elementary cimport lesser
@@ -18,8 +18,8 @@ from .layout cimport (
     SQEUCLIDEAN, YULE, Plan, RowSummary, Tile, Work, fill, line_of,
 )
 from .memberships cimport (
-    N_TERMS, apply_rule, find_nearest, find_pooled_winners, find_runners_up, find_winners,
-    pool_pieces, scale_lines, weigh_clusters,
+    MOST_WHOLE_EXPONENT, N_TERMS, apply_rule, find_nearest, find_pooled_winners, find_runners_up,
+    find_winners, pool_pieces, scale_lines, weigh_clusters,
 )
 from .statistics cimport MEANS, SCATTER, SQUARES, UNRAISED, Statistics, Totals
 from .vectors cimport LANES, whole_vectors
@@ -118,6 +118,11 @@ cdef class Pass:
         cdef double fuzzy_index = rule.fuzzy_index
         plan.rule = RULES[rule.kernel]
         plan.fuzzy_index, plan.exponent = <real>fuzzy_index, <real>(1 / (fuzzy_index - 1))
+        cdef double whole = rint(1 / (fuzzy_index - 1))
+        # The tolerance is the rounding of m itself.
+        if 2 <= whole <= MOST_WHOLE_EXPONENT and fabs(1 + 1 / whole - fuzzy_index) < 5e-16:
+            plan.whole_exponent = <int>whole
+            plan.least_base = <real>(2.0 ** (<double>LEAST_EXPONENT / whole))
         plan.noise = rule.noise
         plan.gain = self.copy(rule.gain, 1, plan.n_clusters)
         plan.offset = self.copy(rule.offset, 1, plan.n_clusters)

@@ -68,6 +68,8 @@ cdef struct Plan:
     Py_ssize_t n_owners
     const real* series           # see typicality_series; NULL unless it is used
     real fuzzy_index, exponent, noise
+    int whole_exponent           # the exponent if it is a small whole number, else 0
+    real least_base              # below which that power counts as 0
     bint takes_gaps
     const real* counted          # 1 for the features among which a row's gaps are counted
     real n_counted

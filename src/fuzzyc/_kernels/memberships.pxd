@@ -74,36 +74,50 @@ cdef inline real closeness(real nearest, real distance) noexcept nogil:
     return lesser(nearest / distance, 1)
 
 
-cdef inline void fuzzy_rule(Plan* plan, Work* work, bint square, bint raised) noexcept nogil:
-    # u = q^(1/(m-1)) / total with q = nearest / d^2. As u^(m-1) = q total^(1-m), the power u^m
-    # and the cost sum u^m d^2 = nearest total^(1-m) need no second power per cluster.
+cdef enum:
+    MOST_SQUARINGS = 5
+    MOST_WHOLE_EXPONENT = (2 << MOST_SQUARINGS) - 1
+
+
+cdef inline void add_shares_by_squaring(
+    Plan* plan, Work* work, int n_squarings, bint raised
+) noexcept nogil:
+    # q^k by the binary digits of k: a fraction of the cost of a logarithm and an exponential.
     cdef Py_ssize_t r, i, n = whole_vectors(work.values.n_rows)
-    cdef real exponent = plan.exponent, noise = plan.noise, m_less_one = plan.fuzzy_index - 1
-    cdef real* nearest = work.nearest
+    cdef int digit
+    cdef real[MOST_SQUARINGS] odd
     cdef real* total = work.factor
-    cdef real* logs = work.total
-    cdef real* following
+    cdef const real* nearest = work.nearest
     cdef real* values
-    cdef real q, share
-    fill(total, n, 0)
-    if noise < INFINITY:
-        for i in range(n):
-            nearest[i] = lesser(noise, nearest[i])
-            q = closeness(nearest[i], noise)
-            total[i] = q if square else power(q, exponent)
-    values = line_of(&work.values, 0)
-    for i in range(0 if square else n):
-        values[i] = closeness(nearest[i], values[i])
+    cdef real q, share, least = plan.least_base
+    for digit in range(n_squarings):
+        odd[digit] = <real>((plan.whole_exponent >> (n_squarings - 1 - digit)) & 1)
     for r in range(plan.n_clusters):
         values = line_of(&work.values, r)
-        if square:
-            for i in range(n):
-                q = closeness(nearest[i], values[i])
-                total[i] += q
-                values[i] = q * q if raised else q
-            continue
+        for i in range(n):
+            q = closeness(nearest[i], values[i])
+            q = <real>0 if n_squarings > 0 and q < least else q
+            share = q
+            for digit in range(n_squarings):
+                share = (share * share) * (q * odd[digit] + (<real>1 - odd[digit]))
+            total[i] += share
+            values[i] = share * q if raised else share
+
+
+cdef inline void add_shares_by_logarithm(Plan* plan, Work* work, bint raised) noexcept nogil:
+    cdef Py_ssize_t r, i, n = whole_vectors(work.values.n_rows)
+    cdef real* total = work.factor
+    cdef real* logs = work.total
+    cdef const real* nearest = work.nearest
+    cdef real* values = line_of(&work.values, 0)
+    cdef real* following
+    cdef real share, exponent = plan.exponent
+    for i in range(n):
+        values[i] = closeness(nearest[i], values[i])
+    for r in range(plan.n_clusters):
         # Two short loops keep more vectors in flight than one long chain of dependent steps, and
         # the next cluster's division hides behind this one's exponential.
+        values = line_of(&work.values, r)
         following = values + work.values.step if r + 1 < plan.n_clusters else work.cost
         for i in range(n):
             logs[i] = log2_of_power(values[i], exponent)
@@ -112,6 +126,42 @@ cdef inline void fuzzy_rule(Plan* plan, Work* work, bint square, bint raised) no
             total[i] += share
             values[i] = share * values[i] if raised else share
             following[i] = closeness(nearest[i], following[i])
+
+
+cdef inline void add_shares(Plan* plan, Work* work, bint square, bint raised) noexcept nogil:
+    # Each branch has a constant number of squarings, so that its loop is vectorised.
+    if square:
+        add_shares_by_squaring(plan, work, 0, raised)
+    elif plan.whole_exponent == 0:
+        add_shares_by_logarithm(plan, work, raised)
+    elif plan.whole_exponent < 4:
+        add_shares_by_squaring(plan, work, 1, raised)
+    elif plan.whole_exponent < 8:
+        add_shares_by_squaring(plan, work, 2, raised)
+    elif plan.whole_exponent < 16:
+        add_shares_by_squaring(plan, work, 3, raised)
+    elif plan.whole_exponent < 32:
+        add_shares_by_squaring(plan, work, 4, raised)
+    else:
+        add_shares_by_squaring(plan, work, MOST_SQUARINGS, raised)
+
+
+cdef inline void fuzzy_rule(Plan* plan, Work* work, bint square, bint raised) noexcept nogil:
+    # u = q^(1/(m-1)) / total with q = nearest / d^2. As u^(m-1) = q total^(1-m), the power u^m
+    # and the cost sum u^m d^2 = nearest total^(1-m) need no second power per cluster.
+    cdef Py_ssize_t i, n = whole_vectors(work.values.n_rows)
+    cdef real exponent = plan.exponent, noise = plan.noise, m_less_one = plan.fuzzy_index - 1
+    cdef real* nearest = work.nearest
+    cdef real* total = work.factor
+    cdef real* logs = work.total
+    cdef real q
+    fill(total, n, 0)
+    if noise < INFINITY:
+        for i in range(n):
+            nearest[i] = lesser(noise, nearest[i])
+            q = closeness(nearest[i], noise)
+            total[i] = q if square else power(q, exponent)
+    add_shares(plan, work, square, raised)
     for i in range(n):
         total[i] = <real>1 / total[i]
     for i in range(0 if square else n):

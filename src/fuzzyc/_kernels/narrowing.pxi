@@ -6,7 +6,8 @@ from libc.stdlib cimport llabs
 from libc.string cimport memcpy
 from precision cimport real
 
-from .layout cimport Tile
+from .layout cimport Tile, line_of
+from .vectors cimport whole_vectors
 
 
 # The origin and the scale, repeated for `n_rows` rows so that short rows make one long loop.
@@ -57,11 +58,18 @@ cdef void load_narrowed_tile(
     cdef const char* corner = matrix.data + first * matrix.row_stride
     cdef Matrix scaled = Matrix(<const char*>tile.staging, n_rows, n, n * size, size, size,
                                 cnp.NPY_FLOAT if size == 4 else cnp.NPY_DOUBLE, True)
-    if llabs(matrix.row_stride) < llabs(matrix.column_stride):
+    if tile.wide and llabs(matrix.row_stride) >= llabs(matrix.column_stride):
+        tile.n_rows = whole_vectors(n_rows)
+        for row in range(tile.n_rows):
+            narrow(matrix.type_number, corner + min(row, n_rows - 1) * matrix.row_stride,
+                   matrix.column_stride, n, scaling.origin, scaling.scale, False,
+                   line_of(tile, row))
+    elif llabs(matrix.row_stride) < llabs(matrix.column_stride):
         scaled.row_stride, scaled.column_stride = size, n_rows * size
         for d in range(n):
             narrow(matrix.type_number, corner + d * matrix.column_stride, matrix.row_stride, n_rows,
                    scaling.origin + d, scaling.scale + d, True, tile.staging + d * n_rows)
+        load_tile(tile, &scaled, 0, NULL, NULL)
     else:
         run = scaling.n_rows if matrix.row_stride == n * matrix.column_stride else 1
         while row < n_rows:
@@ -69,5 +77,5 @@ cdef void load_narrowed_tile(
                    min(run, n_rows - row) * n, scaling.origin, scaling.scale, False,
                    tile.staging + row * n)
             row += run
-    load_tile(tile, &scaled, 0, NULL, NULL)
+        load_tile(tile, &scaled, 0, NULL, NULL)
     expect_next_rows(tile, matrix, first, n_rows)

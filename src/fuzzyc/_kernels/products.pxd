@@ -12,7 +12,7 @@
 from precision cimport real
 
 from .vectors cimport (
-    LANES, PANEL, lanes, load, prefetch, splat, store, sum_lanes, vec, where_observed,
+    LANES, PANEL, in_register, lanes, load, prefetch, splat, store, sum_lanes, vec, where_observed,
 )
 
 
@@ -108,7 +108,7 @@ cdef inline void multiply_block(
                 if is_scaled(term):
                     s_value = splat(s[i * a_step + k])
             else:
-                a_value = load(a + i * a_step + k)
+                a_value = in_register(load(a + i * a_step + k))
                 if is_scaled(term):
                     s_value = load(s + i * a_step + k)
             for j in range(width):

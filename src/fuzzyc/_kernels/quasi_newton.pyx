@@ -45,6 +45,11 @@ cdef class QuasiNewton:
     def forget(self):
         self.n_pairs, self.step_length = 0, 1
 
+    def restart(self):
+        """Forget the last point too, so that the step from it teaches nothing."""
+        self.forget()
+        self.started = False
+
     def propose(
         self, cnp.ndarray point not None, cnp.ndarray update not None, cnp.ndarray mass,
         lengthen=None,
@@ -68,8 +73,7 @@ cdef class QuasiNewton:
             for j in range(r * width, (r + 1) * width):
                 if masses[r] == 0 and x[j] != plain[j]:
                     # An empty cluster has been moved, which is no step along any gradient.
-                    self.forget()
-                    self.started = False
+                    self.restart()
                     return update
                 q[j] = masses[r] * (x[j] - plain[j])
         if self.started:
