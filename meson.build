@@ -14,6 +14,7 @@ numpy = dependency('numpy')
 add_project_arguments(
   cc.get_supported_arguments('-fno-math-errno', '-fno-trapping-math', '-ffp-contract=fast'),
   cc.get_supported_arguments('-Wno-maybe-uninitialized'),  # Cython's error paths trip it
+  '-D_USE_MATH_DEFINES',  # M_LN2 and its kin, on Windows
   '-DNPY_NO_DEPRECATED_API=NPY_1_7_API_VERSION',
   language: 'c',
 )
@@ -22,12 +23,16 @@ overlap_tests = ['-mllvm', '-runtime-memory-check-threshold=32']
 if cc.get_id().contains('clang') and cc.has_multi_arguments(overlap_tests)
   add_project_arguments(overlap_tests, language: 'c')
 endif
+if host_machine.system() == 'windows' and cc.get_id() == 'gcc'
+  add_project_link_arguments('-static', language: 'c')  # users have no MinGW libraries
+endif
 add_project_arguments(
   '-Xboundscheck=False',
   '-Xwraparound=False',
   '-Xcdivision=True',
   '-Xinitializedcheck=False',
   '-Xauto_pickle=False',
+  '-Xfreethreading_compatible=True',
   language: 'cython',
 )
 

@@ -377,3 +377,18 @@ def test_the_silhouette_and_the_sweep_use_the_models_distance():
     assert validity.sweep(ROWS, [2, 3, 5], clusterer=medoids())["xie_beni"].argmin() == 1
     with pytest.raises(ValueError, match="coordinates"):
         validity.scorer("xie_beni")(medoids(dist="gower").fit(frame), frame)
+
+
+def test_medoids_do_not_creep_through_dense_rows(monkeypatch):
+    monkeypatch.setattr("fuzzyc._engine.dissimilarities.Named.affordable_pairs", 1 << 12)
+    X = np.random.default_rng(0).uniform(size=(60_000, 1))
+    assert FuzzyCMedoids(4, random_state=0).fit(X).converged_
+
+
+@pytest.mark.parametrize("dist", ["euclidean", "cosine"])
+@pytest.mark.parametrize("n_features", [20, 150, 900])
+def test_sparse_rows_of_any_width_have_the_dense_distances(dist, n_features):
+    X = sparse.random_array((300, n_features), density=0.3, format="csr", random_state=0)
+    model = FuzzyCMedoids(3, dist=dist, random_state=0).fit(X)
+    expected = cdist(X.toarray(), X[model.medoid_indices_].toarray(), dist)
+    assert_allclose(model.medoid_distances(X), expected, atol=1e-12)

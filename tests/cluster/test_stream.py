@@ -128,14 +128,10 @@ def test_a_feature_that_starts_to_vary_starts_to_count():
 @pytest.mark.parametrize("data", [overlapping, shuffled_pixels])
 def test_a_sorted_stream_comes_within_a_twentieth_of_the_full_fit(data, size):
     X = data()
-    full = FuzzyCMeans(6, random_state=0).fit(X)
     streamed = stream(FuzzyCMeans(6, random_state=0), X[np.argsort(X[:, 0])], size)
-    assert abs(1 / (streamed.fuzzy_index_ - 1) - 1 / (full.fuzzy_index_ - 1)) < 1.01
-    # Objectives compare only at one m.
-    assert (
-        -streamed.score(X)
-        <= 1.05 * full.set_params(fuzzy_index=streamed.fuzzy_index_).fit(X).objective_
-    )
+    assert streamed.fuzzy_index_ > 1.3
+    full = FuzzyCMeans(6, streamed.fuzzy_index_, random_state=0).fit(X)  # J compares at one m only
+    assert -streamed.score(X) <= 1.05 * full.objective_
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])

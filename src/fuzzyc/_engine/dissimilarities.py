@@ -28,6 +28,7 @@ from .scaling import Scaling
 State = dict[str, Any]
 
 _GAPLESS = 'Between rows, any dist but "gower"'
+_FEW_FEATURES = 128  # up to which dense rows are the quicker, however few of their values count
 
 
 class Dissimilarity(ABC):
@@ -140,6 +141,8 @@ class Named(Dissimilarity):
         return items[numbers].astype(np.float64)
 
     def between(self, points: Any, items: Any) -> np.ndarray:
+        if items.shape[1] <= _FEW_FEATURES:
+            items = dense(items)
         if sparse.issparse(points) and sparse.issparse(items):
             return self._between_sparse(points, items)
         rows = Rows(items, None, 1)
@@ -156,10 +159,14 @@ class Named(Dissimilarity):
             return (normalize(X), np.ones(X.shape[0])) if angular else (X, X.power(2).sum(axis=1))
 
         (V, v_squared), (X, x_squared) = prepared(points), prepared(items)
-        both = v_squared[:, None] + x_squared
-        squares = both - 2 * (X @ V.T).toarray().T
-        squares[squares < 2.0**-46 * both] = 0  # rounding, between equal rows
-        return squares / 2 if angular else np.sqrt(squares)
+        V = V.T.toarray() if V.shape[1] <= X.shape[0] else V.T  # no larger than the result
+        both, squares = x_squared[:, None] + v_squared, dense(X @ (-2 * V))
+        squares += both
+        both *= 2.0**-46
+        squares *= squares >= both  # rounding, between equal rows
+        return (
+            np.multiply(squares, 0.5, out=squares) if angular else np.sqrt(squares, out=squares)
+        ).T
 
 
 class Function(Dissimilarity):

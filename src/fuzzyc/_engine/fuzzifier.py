@@ -24,12 +24,13 @@ _SIDES = np.array([[1.0], [-1.0]])
 def sharpening(first: float, n_varying: int) -> list[float]:
     """Ever lower fuzzy indices, down to far below the 1 + 2 / (D - 2) at which noise merges.
 
-    Each 1 / (m - 1) is a whole number, so memberships need no logarithm. It has at most two
-    digits, so that rounding does not set one fit apart from another.
+    1 / (m - 1) is a whole number, so that memberships need no logarithm, except in steps that
+    would be too coarse for it. Two digits keep rounding from setting one fit apart from another.
     """
-    exponents = [_rounded(1 / (first - 1))]
+    exponents: list[float] = [_rounded(1 / (first - 1))]
     while exponents[-1] < 4 * n_varying:
-        exponents.append(_rounded(max(exponents[-1] / _SHARPENING, exponents[-1] + 1)))
+        following = exponents[-1] / _SHARPENING
+        exponents.append(_rounded(following) if following > 3 else round(following, 1))
     return [1 + 1 / exponent for exponent in exponents]
 
 

@@ -29,6 +29,8 @@ _SLAB_ROWS = 2048
 _BLOCK_PAIRS = 1 << 18
 _CACHED_PAIRS = 1 << 22
 _LEAST_CANDIDATES = 8  # for each cluster
+# The nearest of every so many rows are candidates too, or among dense rows a medoid would creep.
+_STRIDES = 1, 13, 211
 _MOST_SWEEPS = 20
 _MOST_RESTARTS = 15
 # u is proportional to 1 / d^2 at this m, as in fuzzy c-means at m = 2.
@@ -178,21 +180,25 @@ class MedoidProblem:
         count = max(pairs // (n_rows * len(medoids)), _LEAST_CANDIDATES)
         if n_rows * n_rows <= pairs or count >= n_rows:
             return np.arange(n_rows)
+        count //= 2
         Nearest = tuple[np.ndarray, np.ndarray]
 
         def least(d: np.ndarray, numbers: np.ndarray) -> Nearest:
             places = np.argpartition(d, min(count, d.shape[1]) - 1, axis=1)[:, :count]
             return np.take_along_axis(d, places, 1), np.take_along_axis(numbers, places, 1)
 
-        def of_slab(span: slice) -> Nearest:
+        def of_slab(span: slice) -> list[Nearest]:
             d = self.to_rows(medoids, span)
             d = np.where(d > 0, d, np.inf)  # copies of a medoid would fill its list
-            return least(d, np.broadcast_to(np.arange(span.start, span.stop), d.shape))
+            numbers = np.broadcast_to(np.arange(span.start, span.stop), d.shape)
+            return [least(d[:, ::stride], numbers[:, ::stride]) for stride in _STRIDES]
 
-        def merge(a: Nearest, b: Nearest) -> Nearest:
-            return least(np.hstack([a[0], b[0]]), np.hstack([a[1], b[1]]))
+        def merge(first: list[Nearest], second: list[Nearest]) -> list[Nearest]:
+            pairs = zip(first, second, strict=True)
+            return [least(np.hstack([a[0], b[0]]), np.hstack([a[1], b[1]])) for a, b in pairs]
 
-        return np.union1d(over_slabs(self.items, of_slab, self.n_threads, merge)[1], medoids)
+        nearest = over_slabs(self.items, of_slab, self.n_threads, merge)
+        return np.union1d(np.hstack([numbers for _, numbers in nearest]), medoids)
 
     def _costs(
         self, medoids: np.ndarray, candidates: np.ndarray, index: float

@@ -48,6 +48,8 @@ class CMeans(CentroidClustering):
     initial_centers: Any
     random_state: Any
 
+    _starts_depend_on_rule = True
+
     @abstractmethod
     def _problems(self, source: Source, features: FeatureStatistics) -> Iterator[Problem]:
         """The problem to solve; then any sharper ones, in case its centres merge."""
@@ -112,7 +114,8 @@ class CMeans(CentroidClustering):
                 starts.extend(self._random_starts(problem, rng) if given is None else [given])
             runs = (self._run(problem, start) for start in starts)
             best = min(runs, key=lambda run: run.solution.history[-1])
-            starts.clear()
+            if self._starts_depend_on_rule:
+                starts.clear()
             return best
 
         return self._fit_unmerged(source, features, best_run)

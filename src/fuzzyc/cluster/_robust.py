@@ -19,6 +19,7 @@ class RobustCMeans(FuzzyIndexCMeans):
     """A variant's `_run` settles its start with a `RobustFit`, which gives the scale of noise."""
 
     _accepts_sparse = True
+    _starts_depend_on_rule = False  # the search is a hard fit
     # Widths are weighted by u^m, not u: for m > 2, u d^2 grows without bound with an outlier's d.
     _width_statistics = SQUARES
 
