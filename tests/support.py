@@ -4,8 +4,18 @@ import inspect
 import tracemalloc
 
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
+
+
+def polars():
+    """The module, which has no wheels for free-threaded Python."""
+    return pytest.importorskip("polars")
+
+
+def polars_frame(*data, **options):
+    return polars().DataFrame(*data, **options)
 
 
 class Factory:

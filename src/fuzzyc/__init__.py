@@ -17,7 +17,7 @@ from .cluster import (
 )
 from .tsk import TSKClassifier, TSKRegressor
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "RLFCM",

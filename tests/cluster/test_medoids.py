@@ -6,7 +6,6 @@ from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import reference
 from numpy.testing import assert_allclose, assert_array_equal
@@ -16,7 +15,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
-from support import assert_same_partition, blobs, peak_bytes, with_gaps
+from support import assert_same_partition, blobs, peak_bytes, polars, with_gaps
 
 from fuzzyc import FuzzyCMedoids, validity
 from fuzzyc._kernels.swaps import Swaps
@@ -198,8 +197,10 @@ def test_a_segment_that_never_has_a_column_gets_its_medoid():
 
 def test_polars_gives_what_pandas_does():
     frame = customers()[0].astype({"region": str})
-    other = pl.from_pandas(frame.astype({"tier": str})).cast(
-        {"tier": pl.Enum(RANKS), "region": pl.Categorical}
+    other = (
+        polars()
+        .from_pandas(frame.astype({"tier": str}))
+        .cast({"tier": polars().Enum(RANKS), "region": polars().Categorical})
     )
     expected = medoids(dist="gower").fit(frame).predict(frame)
     assert_allclose(medoids(dist="gower").fit(other).predict(other), expected)

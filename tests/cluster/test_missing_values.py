@@ -5,7 +5,6 @@ import pickle
 import dask.array as da
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import reference
 import xarray as xr
@@ -13,7 +12,16 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.special import softmax
 from sklearn.metrics import adjusted_rand_score, nan_euclidean_distances, silhouette_score
-from support import assert_identical, assert_same_partition, blobs, matching, peak_bytes, with_gaps
+from support import (
+    assert_identical,
+    assert_same_partition,
+    blobs,
+    matching,
+    peak_bytes,
+    polars,
+    polars_frame,
+    with_gaps,
+)
 
 from fuzzyc import (
     RLFCM,
@@ -184,7 +192,7 @@ FORMS = {
     "NA among objects": lambda X: pd.DataFrame(objects(X, pd.NA)),
     "nullable": lambda X: pd.DataFrame(X).astype("Int64"),
     "Arrow": lambda X: pd.DataFrame(X).astype("Float64").astype("double[pyarrow]"),
-    "polars": lambda X: pl.DataFrame(X, nan_to_null=True).cast(pl.Int32),
+    "polars": lambda X: polars_frame(X, nan_to_null=True).cast(polars().Int32),
     "xarray": xr.DataArray,
     "by columns": np.asfortranarray,
     "Dask": lambda X: da.from_array(X, (170, -1)),
@@ -222,7 +230,7 @@ def test_impute_keeps_a_frames_labels():
     filled = fcm().fit(frame).impute(frame)
     pd.testing.assert_frame_equal(filled.mask(GAPS), frame)
     assert filled.notna().all(axis=None)
-    frame = pl.from_pandas(frame)
+    frame = polars().from_pandas(frame)
     assert fcm().fit(frame).impute(frame).columns == frame.columns
 
 

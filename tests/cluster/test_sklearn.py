@@ -65,6 +65,7 @@ def test_set_params_refuses_unknown_names(make):
 @pytest.mark.parametrize("library", ["pandas", "polars"])
 def test_set_output_names_the_columns(make, X, library):
     frame = pd.DataFrame(X[:, :2], columns=["a", "b"])
+    pytest.importorskip(library)
     model = make().set_output(transform=library)
     result = model.fit_transform(frame)
     assert list(result.columns) == [f"rule{r}{end}" for r in range(3) for end in ("", "_a", "_b")]

@@ -2,12 +2,18 @@
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_digits, make_blobs
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
-from support import assert_identical, assert_same_partition, blobs, matching, unaligned
+from support import (
+    assert_identical,
+    assert_same_partition,
+    blobs,
+    matching,
+    polars_frame,
+    unaligned,
+)
 
 from fuzzyc import FuzzyCMeans
 
@@ -133,7 +139,7 @@ FORMS = {
     "unaligned": unaligned,
     "pandas": pd.DataFrame,
     "pandas-mixed": lambda X: pd.DataFrame(X).astype({0: "Int64", 1: "uint8", 2: "float32"}),
-    "polars": lambda X: pl.DataFrame(X, orient="row"),
+    "polars": lambda X: polars_frame(X, orient="row"),
 } | {
     code: lambda X, code=code: X.astype(code)
     for code in ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "g", ">f8", ">i4", "O"]
@@ -170,7 +176,7 @@ def test_float32_stays_float32(make, X):
     assert_same_model(double, X, model, single, 1e-4)
 
 
-@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("frame", [pd.DataFrame, polars_frame])
 @pytest.mark.parametrize("method", ROW_METHODS)
 def test_columns_must_be_those_of_the_fit(make, X, frame, method):
     model = make().fit(frame(dict(zip("abcd", X.T, strict=True))))

@@ -6,13 +6,12 @@ import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
-from support import assert_identical, blobs, peak_bytes
+from support import assert_identical, blobs, peak_bytes, polars_frame
 
 from fuzzyc import RLFCM, FuzzyCMeans, TSKClassifier, TSKRegressor, compute_variance, validity, x2xp
 
@@ -95,7 +94,7 @@ def test_gaps_in_memberships_and_centres_are_refused():
             call()
 
 
-@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("frame", [pd.DataFrame, polars_frame])
 @pytest.mark.parametrize(
     "column",
     [

@@ -5,12 +5,12 @@ import re
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
 from sklearn.datasets import load_diabetes
 from sklearn.metrics import r2_score
+from support import polars
 
 from fuzzyc import FuzzyCMeans, TSKClassifier, TSKRegressor
 
@@ -51,7 +51,7 @@ def test_a_mixed_frame_is_learned_and_named(model):
 @pytest.mark.parametrize(
     "form",
     [
-        pl.from_pandas,
+        lambda frame: polars().from_pandas(frame),
         lambda frame: frame.convert_dtypes(),
         lambda frame: frame.astype({"colour": "category", "sent": "datetime64[ns]"}),
         lambda frame: frame.astype({"colour": object, "size": object}),

@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import subprocess
 import sys
+import sysconfig
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -106,6 +107,19 @@ def test_an_error_in_any_thread_reaches_the_caller():
 def test_omp_num_threads_is_read_once(setting, expected):
     code = "os.environ['OMP_NUM_THREADS'] = '1'; fuzzyc.show_config()"
     assert f"threads: {expected}" in output_of(code, OMP_NUM_THREADS=setting)
+
+
+@pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="needs free threading")
+def test_no_module_turns_the_gil_on():
+    code = """
+import importlib, pkgutil, sys
+unusable = {"avx2", "avx512"} - set(fuzzyc._kernels.AVAILABLE)
+for module in pkgutil.walk_packages(fuzzyc.__path__, "fuzzyc."):
+    if not any(name in module.name for name in ["plot", "dask", *unusable]):
+        importlib.import_module(module.name)
+print("GIL:", sys._is_gil_enabled())
+"""
+    assert "GIL: False" in output_of(code)
 
 
 def output_of(code, **environment):
