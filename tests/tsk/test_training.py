@@ -271,3 +271,13 @@ def test_bad_parameters_are_named(params):
 def test_too_many_parameters_are_refused():
     with pytest.raises(ValueError, match="limit"):
         regressor(n_rules=10**6).fit(X, Y)
+
+
+def test_a_stored_model_holds_no_training_row():
+    X = np.random.default_rng(0).normal(size=(300, 4))
+    model = TSKRegressor(n_rules=3, random_state=0).fit(X, np.sin(X).sum(axis=1))
+    buffers = []
+    pickle.dumps(model, 5, buffer_callback=buffers.append)
+    stored = np.concatenate([a.ravel() for a in map(np.asarray, buffers) if a.dtype.kind == "f"])
+    for rows in (X, (X - model.mean_) / model.scale_):
+        assert not (np.abs(rows[..., None] - stored) < 1e-6).any(axis=2).all(axis=1).any()

@@ -1,6 +1,6 @@
 """Models pickled by every release still open, whole, and give the answers they gave.
 
-The files of format 1 were written by release 0.1.0.
+The files of format 1 were written by release 0.1.0, and that of format 2 by 0.2.0.
 """
 
 import pickle
@@ -16,7 +16,10 @@ from stored.store import observe
 import fuzzyc
 
 FOLDER = Path(__file__).parents[1] / "stored"
-RECORDS = pickle.loads((FOLDER / "format1-every-kind.pkl").read_bytes())
+FORMAT_1, FORMAT_2 = (
+    pickle.loads((FOLDER / f"format{version}-every-kind.pkl").read_bytes()) for version in (1, 2)
+)
+RECORDS = FORMAT_1 | {f"{name} (2)": record for name, record in FORMAT_2.items()}
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -47,13 +50,22 @@ def test_every_attribute_and_method_is_as_it_was(name, saved_again):
     model = pickle.loads(stored)
     if saved_again:
         model = pickle.loads(pickle.dumps(model))
-    assert_holds(observe(model, X, y), expected, 1e-4 if "float32" in name else 1e-9)
+    in_float32 = "float32" in name or isinstance(model, fuzzyc.image.SpatialCMeans)
+    assert_holds(observe(model, X, y), expected, 1e-4 if in_float32 else 1e-9)
 
 
 @pytest.mark.parametrize("name", ["FuzzyCMeans, float64", "RLFCM, float32", "regressor"])
 def test_a_stored_model_can_be_fitted_again(name):
     stored, X, y, _ = RECORDS[name]
     assert pickle.loads(stored).fit(X[:, :2], y).n_features_in_ == 2
+
+
+def test_every_public_estimator_is_stored():
+    stored = {type(pickle.loads(record[0])) for record in FORMAT_2.values()}
+    public = [getattr(fuzzyc, name) for name in fuzzyc.__all__] + [fuzzyc.image.SpatialCMeans]
+    assert {kind for kind in public if hasattr(kind, "fit")} - stored == {
+        fuzzyc.BaseFuzzyClustering
+    }
 
 
 def answers(model, X):
@@ -85,7 +97,7 @@ def test_a_model_from_a_later_release_is_refused():
 
 def test_a_migrated_model_has_the_private_state_of_a_new_one():
     # So a new or renamed stored attribute cannot go without a migration.
-    for stored, X, y, _ in RECORDS.values():
+    for stored, X, y, _ in FORMAT_1.values():
         if hasattr(model := pickle.loads(stored), "n_features_in_"):
             names = getattr(model, "feature_names_in_", None)
             fresh = clone(model).fit(X if names is None else pd.DataFrame(X, columns=names), y)

@@ -79,7 +79,7 @@ documented = filled_from(
                 Of the training rows. After a fit on a Dask array, lazy and left out of pickles.
             objective_ : float
                 The objective at `cluster_centers_`.
-            objective_history_ : ndarray of shape (n_iter_,)
+            objective_history_ : ndarray of shape (n_iter,)
                 After each pass, the objective of the last accepted point.
             n_iter_ : int
                 The solver's passes, rejected ones too. Seeding and labelling are not counted.

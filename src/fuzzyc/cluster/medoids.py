@@ -68,7 +68,7 @@ class FuzzyCMedoids(BaseFuzzyClustering):
         Of the training rows; -1 for a row with nothing observed.
     objective_ : float
         The objective at the medoids.
-    objective_history_ : ndarray of shape (n_iter_,)
+    objective_history_ : ndarray of shape (n_iter,)
         The objective before each update.
     n_iter_ : int
         The updates, of which the last moved no medoid if the fit converged.

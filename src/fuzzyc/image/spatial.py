@@ -152,7 +152,7 @@ class SpatialCMeans(Estimator):
         return self.fit(image, mask).labels_
 
     def predict(self, image: Any, mask: Any = None) -> np.ndarray:
-        """Return float32 memberships of shape (*spatial shape, R); 0 where pixels are left out.
+        """Return float32 memberships of shape (spatial axes, R); 0 where pixels are left out.
 
         The centres stay as they are. The noise and the bias field are those of this image.
         """

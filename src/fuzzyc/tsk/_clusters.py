@@ -54,6 +54,7 @@ def cluster_roughly(table: Table, frame: Frame, n_rules: int, random_state: Any)
     # Unlike `fit`, this does not warn that so few passes have not converged.
     clusterer._fit_from_scratch(rows, describe_features(rows), None)
     clusterer.set_params(initial_centers=None, n_threads=None)  # the seeds are the user's rows
+    clusterer._settings = clusterer._current_settings()
     scaler = Standardisation(frame.mean, frame.scale, table.varying)
     return Clustered(clusterer, scaler, clusterer.cluster_centers_, None, table.varying)
 

@@ -75,7 +75,7 @@ class RLFCM(CentroidClustering):
     support_ : dict of ndarrays
         "n_clusters" and "support": the counts that would result if borders needed from 2/3 to 3/2
         of the usual evidence, and the share of that range for each. The bounds play no part.
-    history_ : dict of ndarrays of shape (n_iter_,)
+    history_ : dict of ndarrays of shape (n_iter,)
         "n_clusters", "r1", "r2", "r3" and "objective" for each iteration. With "auto", the count
         is of pieces, except in the last entry.
     $attributes
