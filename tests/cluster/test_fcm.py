@@ -6,6 +6,7 @@ import reference
 import skfuzzy
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import datasets
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.model_selection import KFold, cross_val_score
@@ -284,3 +285,16 @@ def test_the_size_of_the_weights_does_not_slow_convergence(weight):
 
 def test_a_mask_that_hides_nothing(X):
     assert FuzzyCMeans(3).fit(np.ma.masked_invalid(X)).converged_
+
+
+@pytest.mark.parametrize("dist", ["cosine", "correlation"])
+def test_angular_fits_reach_the_plain_fixed_point_in_fewer_passes(dist):
+    phases = np.random.default_rng(0).vonmises(0, 0.5, (600, 1))
+    X = np.sin(phases + np.linspace(0, 6, 12)) + np.random.default_rng(1).normal(0, 0.3, (600, 12))
+    model = FuzzyCMeans(5, 2, dist=dist, initial_centers=X[:5])
+    fast = clone(model).fit(X)
+    plain = clone(model).set_params(error=0, tol_iter=2000).fit(X)
+    as_long = clone(model).set_params(error=0, tol_iter=fast.n_iter_).fit(X)
+    assert fast.converged_
+    assert_allclose(fast.predict(X), plain.predict(X), atol=2e-4)
+    assert np.abs(as_long.predict(X) - plain.predict(X)).max() > 1e-3

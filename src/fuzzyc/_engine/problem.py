@@ -15,6 +15,7 @@ from .._kernels.quasi_newton import QuasiNewton
 from .._kernels.statistics import MEANS
 from .criterion import Criterion
 from .curvature import SampledNewton, curvature_sample_size
+from .extrapolation import Extrapolation
 from .memberships import FLOAT32_BITS, Hard, Rule
 from .passes import accumulate, assignments, updated
 from .sampling import sample_size, stratified_sample
@@ -143,7 +144,8 @@ class Problem:
             n_centres=0 if update else self.n_clusters,
             max_passes=max_passes,
             precision=self.criterion.scaling.dtype,
-            accelerator=self._quasi_newton(start) if error > 0 else None,
+            accelerator=(self._quasi_newton(start) or self._extrapolation()) if error else None,
+            descends=self.criterion.metric.traits.mean_minimises,
             watch=self._watch() if self.watched and not update else None,
             report_unit=report_unit,
             to_beat=to_beat,
@@ -168,7 +170,7 @@ class Problem:
         steps = self._quasi_newton(start)
         size = curvature_sample_size(self.source.n_rows, self.source.n_features, self.n_clusters)
         if steps is None or not (size and self.is_large):
-            return steps
+            return steps or self._extrapolation()
         precision = self.rough()[0].criterion.scaling.dtype
         draw = partial(self._sample_update, size)
         return SampledNewton(steps, draw, self.radius(start), precision)
@@ -182,6 +184,11 @@ class Problem:
         if self.is_large:  # beside such passes, a longer memory costs nothing
             n_steps = max(n_steps, min(n_stored // 16 // start.size, 30))
         return QuasiNewton(start.size, n_steps) if n_steps else None
+
+    def _extrapolation(self) -> Extrapolation | None:
+        # Other metrics may be undefined for centres beyond the rows.
+        _, metric, rule = self.criterion
+        return Extrapolation() if metric.traits.angular and rule.kernel != "hard" else None
 
     def _sample_update(self, size: int) -> Update:
         """The plain update on a fixed sample, in which a cluster without rows stays where it is."""

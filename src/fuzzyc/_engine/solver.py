@@ -51,17 +51,19 @@ def solve(
     watch: Callable[[np.ndarray, bool], None] | None = None,
     report_unit: float | None = None,
     to_beat: float = math.inf,
+    descends: bool = True,
 ) -> Solution:
     """Repeat the update until no row of the state moves by `error` radii; see `has_settled`.
 
-    An error of 0 runs `max_passes` updates. An accelerator needs an objective that the plain update
-    never raises. `rough_update`, the same in float32, serves until the end is near, but never
-    decides that it has come. `watch` sees the state now and then, and whether it is the last.
-    With `report_unit`, a progress bar shows the objective times that. A trial is given up once
-    its objective falls too slowly to get below `to_beat`.
+    An error of 0 runs `max_passes` updates. If the plain update `descends` the objective, an
+    accelerator's step must too. `rough_update`, the same in float32, serves until the end is near,
+    but never decides that it has come. `watch` sees the state now and then, and whether it is the
+    last. With `report_unit`, a progress bar shows the objective times that. A trial is given up
+    once its objective falls too slowly to get below `to_beat`.
     """
     rounding = _ROUNDING[precision.itemsize]
     slack = rounding if rough_update is None else _ROUNDING[4]  # a rise that may be rounding
+    slack = slack if descends else 1.0
     history: list[float] = []
     plain = state  # the plain update of the last accepted point
     converged, n_rejected = False, 0
