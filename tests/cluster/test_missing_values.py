@@ -212,7 +212,7 @@ def test_every_mark_of_a_gap_is_nan(form):
 def test_a_memory_map_is_not_copied(tmp_path):
     np.save(path := tmp_path / "X.npy", with_gaps(blobs(200_000, 30)[0]))
     X = np.load(path, mmap_mode="r")
-    assert peak_bytes(fcm().fit, X) < X.nbytes / 8
+    assert peak_bytes(fcm().fit, X) < X.nbytes / 5  # a sample may hold a tenth of the rows
 
 
 def test_dask_chunks_may_be_blank_or_lack_a_column(make_gappy):

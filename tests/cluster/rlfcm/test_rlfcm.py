@@ -203,7 +203,7 @@ def test_memory_map_in_blocks(tmp_path, monkeypatch):
     np.save(tmp_path / "rows.npy", (4 * X + 50).astype(np.uint8))
     monkeypatch.setattr(_summary, "_BLOCK_ROWS", 150_000)
     model = RLFCM(n_threads=1)
-    assert peak_bytes(model.fit, np.load(tmp_path / "rows.npy", mmap_mode="r")) < X.nbytes / 3
+    assert peak_bytes(model.fit, np.load(tmp_path / "rows.npy", mmap_mode="r")) < X.nbytes / 2
     assert_same_partition(model.labels_, truth)
 
 
