@@ -1,4 +1,4 @@
-"""Regenerate every table, and the chart, of docs/performance.md. Run nothing else meanwhile.
+"""Print the main tables behind docs/performance.md, and redraw its chart.
 
 python bench/report.py [folder of .npz files with X and y]
 """
@@ -67,7 +67,6 @@ def iterations():
 
 
 def main(folder=None):
-    page = DOCS / "performance.md"
     sections = {
         "large": lambda: large.report(large.run()),
         "iterations": iterations,
@@ -80,11 +79,7 @@ def main(folder=None):
         "machine": machine,
     }
     for name, measure in sections.items():
-        body = measure()
-        before, rest = page.read_text(encoding="utf-8").split(f"<!-- {name} -->")
-        after = rest.split("<!-- end -->", 1)[1]
-        page.write_text(f"{before}<!-- {name} -->\n{body}\n<!-- end -->{after}", encoding="utf-8")
-        print(name, flush=True)
+        print(f"## {name}\n\n{measure()}\n", flush=True)
 
 
 if __name__ == "__main__":
