@@ -1,9 +1,12 @@
 """Awkward input gives the right answer, and bad input an error that names the cause."""
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits, make_blobs
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from support import (
@@ -15,6 +18,7 @@ from support import (
     unaligned,
 )
 
+import fuzzyc
 from fuzzyc import FuzzyCMeans
 
 ROW_METHODS = ["predict", "predict_labels", "firing_levels", "transform", "score"]
@@ -329,3 +333,23 @@ def test_more_than_2_to_the_31_elements():
     assert not model.labels_[: 2**21].any()
     assert model.labels_[-3000:].all()
     assert model.cluster_centers_[1].min() > 150
+
+
+def test_long_double_is_read_as_float64_everywhere(X):
+    def answers(dtype):
+        rows, y, weights = X.astype(dtype), X[:, 0].astype(dtype), (X[:, 1] ** 2).astype(dtype)
+        model = fuzzyc.FuzzyCMeans(3, initial_centers=rows[:3]).fit(rows, sample_weight=weights)
+        U, V = model.predict(rows).astype(dtype), model.cluster_centers_.astype(dtype)
+        yield from (U, model.transform(rows), fuzzyc.x2xp(rows, U), model.impute(rows))
+        yield fuzzyc.compute_variance(rows, U.T, V)
+        for form in (sparse.csr_array, da.from_array):
+            yield fuzzyc.FuzzyCMeans(3, random_state=0).fit(form(rows)).cluster_centers_
+        yield fuzzyc.validity.xie_beni(rows, U, V), fuzzyc.validity.fuzzy_silhouette(rows, U)
+        yield fuzzyc.TSKRegressor(n_rules=3, random_state=0).fit(rows, y, weights).predict(rows)
+        for dist, data in [("gower", rows), ("precomputed", cdist(X, X).astype(dtype))]:
+            medoids = fuzzyc.FuzzyCMedoids(3, dist=dist, random_state=0)
+            yield medoids.fit(data, sample_weight=weights).predict(data)
+        yield fuzzyc.image.SpatialCMeans(2, random_state=0).fit(rows.reshape(30, -1)).labels_
+
+    for found, expected in zip(answers(np.longdouble), answers(np.float64), strict=True):
+        assert_allclose(found, expected, rtol=1e-9, atol=1e-12)

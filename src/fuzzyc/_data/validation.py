@@ -4,6 +4,7 @@ import operator
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from copy import copy
 from functools import partial, wraps
 from numbers import Real
 from typing import Any, TypeVar, cast
@@ -117,7 +118,18 @@ def checked(name: str, values: Any, check: Callable[[Any], Any]) -> Any:
         result = result.astype(np.float64)
     elif result.dtype.kind == "f" and isinstance(result, np.ndarray) and _may_hold_times(values):
         _refuse(name, "NaT", result == _NAT)
-    return result
+    return without_alias(result)
+
+
+def without_alias(array: Any) -> Any:
+    """On Windows and Apple's Arm, long double is float64 under a name that the kernels lack."""
+    if array.dtype.char != "g" or array.dtype != np.float64:
+        return array
+    if sparse.issparse(array):
+        array = copy(array)
+        array.data = array.data.view(np.float64)
+        return array
+    return array.view(np.float64)
 
 
 def gaps_as_nan(X: Any) -> Any:
