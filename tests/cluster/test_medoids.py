@@ -196,10 +196,10 @@ def test_a_segment_that_never_has_a_column_gets_its_medoid():
 
 
 def test_polars_gives_what_pandas_does():
-    frame = customers()[0].astype({"region": str})
+    frame = customers()[0].astype({"region": "string"})
     other = (
         polars()
-        .from_pandas(frame.astype({"tier": str}))
+        .from_pandas(frame.astype({"tier": "string"}))
         .cast({"tier": polars().Enum(RANKS), "region": polars().Categorical})
     )
     expected = medoids(dist="gower").fit(frame).predict(frame)

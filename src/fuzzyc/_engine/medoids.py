@@ -180,7 +180,7 @@ class MedoidProblem:
         count = max(pairs // (n_rows * len(medoids)), _LEAST_CANDIDATES)
         if n_rows * n_rows <= pairs or count >= n_rows:
             return np.arange(n_rows)
-        count //= 2
+        count = max(count // len(_STRIDES), _LEAST_CANDIDATES // 2)
         Nearest = tuple[np.ndarray, np.ndarray]
 
         def least(d: np.ndarray, numbers: np.ndarray) -> Nearest:
