@@ -14,7 +14,7 @@ autodoc_default_options = {
     "inherited-members": "BaseEstimator,_MetadataRequester,_SetOutputMixin",
 }
 autodoc_typehints = "none"
-napoleon_use_ivar = True
+napoleon_custom_sections = [("Attributes", "params_style")]
 
 
 def setup(app):
