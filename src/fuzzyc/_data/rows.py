@@ -157,7 +157,7 @@ class Rows(Source):
 
     def dense(self, span: slice) -> np.ndarray:
         """A slab as an array that the kernels can read."""
-        return readable(self.X[span].toarray() if self.is_sparse else self.X[span])
+        return readable(dense(self.X[span]))
 
     def compressed(self, span: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """A slab of sparse rows as the kernels' (data, indices, starts)."""

@@ -118,10 +118,10 @@ def checked(name: str, values: Any, check: Callable[[Any], Any]) -> Any:
         result = result.astype(np.float64)
     elif result.dtype.kind == "f" and isinstance(result, np.ndarray) and _may_hold_times(values):
         _refuse(name, "NaT", result == _NAT)
-    return without_alias(result)
+    return _without_alias(result)
 
 
-def without_alias(array: Any) -> Any:
+def _without_alias(array: Any) -> Any:
     """On Windows and Apple's Arm, long double is float64 under a name that the kernels lack."""
     if array.dtype.char != "g" or array.dtype != np.float64:
         return array

@@ -144,16 +144,16 @@ class Problem:
             n_centres=0 if update else self.n_clusters,
             max_passes=max_passes,
             precision=self.criterion.scaling.dtype,
-            accelerator=(self._quasi_newton(start) or self._extrapolation()) if error else None,
             descends=self.criterion.metric.traits.mean_minimises,
             watch=self._watch() if self.watched and not update else None,
             report_unit=report_unit,
             to_beat=to_beat,
         )
         if update or error == 0 or not (self.is_large or self._latest):
-            return run(update or self.update)
+            return run(update or self.update, accelerator=self._steps(start) if error else None)
         if error >= _LOOSE or not self.is_large:
-            return run(self.rough_update, precision=self.rough()[0].criterion.scaling.dtype)
+            precision = self.rough()[0].criterion.scaling.dtype
+            return run(self.rough_update, accelerator=self._steps(start), precision=precision)
 
         # Equal rows are joined, float32 serves until near the end, and a sample gives curvature.
         joined = self._with_distinct_rows()
@@ -167,28 +167,27 @@ class Problem:
         return self if source is self.source else replace(self, source=source, _latest=None)
 
     def _accelerator(self, start: np.ndarray) -> Accelerator | None:
-        steps = self._quasi_newton(start)
+        steps = self._steps(start)
         size = curvature_sample_size(self.source.n_rows, self.source.n_features, self.n_clusters)
-        if steps is None or not (size and self.is_large):
-            return steps or self._extrapolation()
+        if not (isinstance(steps, QuasiNewton) and size and self.is_large):
+            return steps
         precision = self.rough()[0].criterion.scaling.dtype
         draw = partial(self._sample_update, size)
         return SampledNewton(steps, draw, self.radius(start), precision)
 
-    def _quasi_newton(self, start: np.ndarray) -> QuasiNewton | None:
+    def _steps(self, start: np.ndarray) -> Accelerator | None:
+        """The accelerator that needs no sample."""
         _, metric, rule = self.criterion
-        if not metric.traits.mean_minimises or rule.kernel == "hard":
+        if rule.kernel == "hard":
             return None
+        if not metric.traits.mean_minimises:
+            # Other metrics than angular ones may be undefined for centres beyond the rows.
+            return Extrapolation() if metric.traits.angular else None
         n_stored = self.source.n_stored
         n_steps = min(max(_SMALL_HISTORY, n_stored // 2) // start.size, 7)
         if self.is_large:  # beside such passes, a longer memory costs nothing
             n_steps = max(n_steps, min(n_stored // 16 // start.size, 30))
         return QuasiNewton(start.size, n_steps) if n_steps else None
-
-    def _extrapolation(self) -> Extrapolation | None:
-        # Other metrics may be undefined for centres beyond the rows.
-        _, metric, rule = self.criterion
-        return Extrapolation() if metric.traits.angular and rule.kernel != "hard" else None
 
     def _sample_update(self, size: int) -> Update:
         """The plain update on a fixed sample, in which a cluster without rows stays where it is."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._data.rows import Rows
+from .._data.rows import Rows, dense
 from .._kernels.kmeans_plusplus import Potential
 from .criterion import Criterion
 from .imputation import donors
@@ -81,8 +81,7 @@ def as_centres(
 
     def centres(picks: np.ndarray) -> np.ndarray:
         nonlocal nearby
-        picked = points.pick(picks)
-        rows = scaling.apply(picked.toarray() if points.is_sparse else picked)
+        rows = scaling.apply(dense(points.pick(picks)))
         if math.isnan(np.vdot(rows, rows)):  # the quickest test, which small fits notice
             # With the mean in its gaps, a seed would lie far from its own cluster.
             nearby = nearby or donors(points, scaling, max(128, 8 * count))

@@ -66,7 +66,7 @@ def solve(
     slack = slack if descends else 1.0
     history: list[float] = []
     plain = state  # the plain update of the last accepted point
-    converged, n_rejected = False, 0
+    converged, n_rejected, history_is_rough = False, 0, rough_update is not None
     with Progress(report_unit is not None, max_passes) as progress:
         while len(history) < max_passes and not converged:
             try:
@@ -93,8 +93,9 @@ def solve(
                 ):
                     break
                 if rough_update is None:
-                    if slack == _ROUGH_BIAS:
-                        history, slack = [max(past, objective) for past in history], rounding
+                    if history_is_rough:
+                        history = [max(past, objective) for past in history]
+                        history_is_rough, slack = False, rounding
                     converged = error > 0 and has_settled(
                         state, plain, error, radius, rounding, n_centres
                     )
